@@ -1,0 +1,1 @@
+"""Pixels to descriptors, with OpenCV and NumPy."""

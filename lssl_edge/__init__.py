@@ -1,0 +1,1 @@
+"""Person re-identification that a site trains by itself and runs as one ONNX file."""

@@ -1,0 +1,5 @@
+"""`python -m lssl_edge`."""
+
+from lssl_edge.cli import main
+
+main()

@@ -1,0 +1,37 @@
+"""The `lssl-edge` command. Each subcommand parses, calls the library and prints.
+
+A subcommand imports the library inside its function, so that none pays for another's imports.
+"""
+
+import os
+import sys
+
+from lssl_edge.core.errors import InputError, LsslEdgeError
+
+
+def main() -> None:
+    """Run the command line: exit status 0 when done, 2 for wrong input, 1 for anything else."""
+    from lssl_edge.cli.app import app
+
+    try:
+        app(prog_name="lssl-edge")
+    except InputError as error:
+        _fail(str(error), 2)
+    except LsslEdgeError as error:
+        _fail(str(error), 1)
+    except ImportError as error:
+        from lssl_edge.core.opencv import explain_import_error
+
+        _fail(explain_import_error(error), 1)
+    except MemoryError:
+        _fail("out of memory. Use less data at once, or a machine with more.", 1)
+    except BrokenPipeError:  # `| head` has what it wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

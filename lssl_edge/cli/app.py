@@ -1,0 +1,31 @@
+"""The table of subcommands."""
+
+import typer
+
+app = typer.Typer(
+    help="Person re-identification that a site trains by itself and runs as one ONNX file.",
+    epilog="Start with: lssl-edge demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they print local variables, which may hold passwords
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"lssl-edge {version('lssl-edge')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Print the version."
+    ),
+) -> None:
+    pass
+

@@ -1,0 +1,1 @@
+"""Errors, shared value types, and the model file's names and metadata."""

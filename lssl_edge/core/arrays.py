@@ -1,0 +1,12 @@
+"""Names for the array types that the package passes around."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Image = NDArray[Any]
+"""`[H,W,3]` uint8 in BGR order, unless a function says that it takes more."""

@@ -1,0 +1,1 @@
+"""Folders, manifests, feature tables, pair lists and MOT files to labelled samples."""

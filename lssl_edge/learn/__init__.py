@@ -1,0 +1,1 @@
+"""Arrays to a fitted model, with NumPy and SciPy alone."""

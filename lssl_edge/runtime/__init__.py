@@ -1,0 +1,1 @@
+"""What runs on a device: the matcher, the gallery and the re-identifier."""

@@ -1,0 +1,1 @@
+"""Joins data, video, features, learning and export."""

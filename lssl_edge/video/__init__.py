@@ -1,0 +1,1 @@
+"""Sources, detectors, the tracker and drawing."""
