@@ -114,7 +114,7 @@ def _eight_bits(image: Image, name: str) -> Image:
     if image.dtype.kind == "u" and image.dtype.itemsize == 2:
         return (image >> 8).astype(np.uint8)
     raise InputError(
-        f"{name}: holds {image.dtype} values, whose range is unknown. Convert it to uint8, 0 to 255."
+        f"{name}: holds {image.dtype} values of unknown range. Convert it to uint8, 0 to 255."
     )
 
 

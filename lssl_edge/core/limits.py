@@ -2,7 +2,10 @@
 
 MAX_IMAGE_PIXELS = 120_000_000  # a 108-megapixel phone photo fits
 MAX_IMAGE_BYTES = 512 * 2**20  # such a photo, uncompressed, takes 324 MB
+MAX_FRAME_PIXELS = 40_000_000  # 8K video has 33 million
 MAX_BOXES_PER_FRAME = 2_000  # MOT20's densest crowd has about 250
 MAX_FEATURE_DIM = 100_000  # LOMO, the longest descriptor in common use, has 26,960
+MAX_LINE_CHARACTERS = 4_000_000  # a CSV row of that many features, at full precision
+MAX_UNPACKED_BYTES = 16 * 2**30  # one array of a .npz or .mat file; a .npy file has no limit
 MAX_MODEL_BYTES = 512 * 2**20  # a ResNet-101 backbone takes 170 MB
 MAX_PCA_DIM = 2_048  # the paper uses 75 to 100

@@ -35,7 +35,7 @@ class Ranking:
 
 
 def rank_matches(scores: Floats, same: Bools, ignored: Bools | None = None) -> Ranking:
-    """Rank a gallery for each probe. All are `[P,G]`; `ignored` pairs are neither right nor wrong."""
+    """Rank a gallery for each probe. All are `[P,G]`; `ignored` pairs do not count."""
     _check_finite(scores)
     right, wrong = (same, ~same) if ignored is None else (same & ~ignored, ~(same | ignored))
     counts = right.sum(axis=1)
