@@ -1,0 +1,121 @@
+"""What a fixed camera sees when nobody is there, and which pixels differ from it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from lssl_edge.core.arrays import Image
+
+_LEAST_DIFFERENCE = 24.0  # levels; about five times the noise of compressed video
+_NOISE_FACTOR = 4.0  # where leaves or a screen flicker, this many of their mean differences
+_CHANNEL_WEIGHTS = np.array([[1, 2, 2]], np.float32)  # Cr and Cb span half the range of Y
+_DARKEST_SHADOW = 0.5  # of the lit brightness, as in OpenCV's MOG2
+_SHADOW_TINT = 5  # levels of Cr or Cb by which a shadow may differ from the darkened ground
+_MEMORY_S = 8.0
+_LEARN_EVERY_S = 0.25
+_EXPOSURE_STEP = 0.02
+_GHOST_EDGE_RATIO = 0.7
+_FAINTEST_EDGE = 10.0  # levels; the border of a patch of light is softer than any person's
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class Foreground:
+    """Masks `[H,W]` of 0 and 255."""
+
+    changed: Image
+    solid: Image
+    """`changed`, without what could be a shadow."""
+
+
+class Background:
+    """A running mean of small YCrCb frames, which learns only where it is told that nobody is."""
+
+    def __init__(self, image: Image, time_s: float) -> None:
+        self._mean = image.astype(np.float32)
+        self._image = image.copy()
+        self._noise = np.zeros(image.shape[:2], np.float32)
+        self._threshold: Image = np.full(image.shape[:2], _LEAST_DIFFERENCE, np.uint8)
+        self._difference: Image = np.zeros(image.shape[:2], np.uint8)
+        self._free = np.full(image.shape[:2], 255, np.uint8)
+        self._learned_s = time_s
+
+    def subtract(self, image: Image) -> Foreground:
+        """The pixels that differ, once a change of exposure is allowed for."""
+        self._follow_exposure(image)
+        self._difference = difference(image, self._image)
+        changed = cv2.compare(self._difference, self._threshold, cv2.CMP_GT)
+        return Foreground(changed, self._without_shadows(image, changed))
+
+    def learn(self, image: Image, occupied: list[tuple[slice, slice]], time_s: float) -> None:
+        """Move towards the image that was last subtracted, except where people are."""
+        self._free.fill(255)
+        for region in occupied:
+            self._free[region] = 0
+        elapsed_s = abs(time_s - self._learned_s)
+        if elapsed_s < _LEARN_EVERY_S:
+            return
+        self._learned_s = time_s
+        rate = min(elapsed_s / _MEMORY_S, 0.25)
+        cv2.accumulateWeighted(image, self._mean, rate, self._free)
+        # Capped, so that someone who was missed once does not blind the spot.
+        capped = cv2.min(self._difference, self._threshold)
+        cv2.accumulateWeighted(capped, self._noise, rate, self._free)
+        self._image = cv2.convertScaleAbs(self._mean)
+        self._threshold = cv2.convertScaleAbs(
+            np.maximum(self._noise * _NOISE_FACTOR, _LEAST_DIFFERENCE)
+        )
+
+    def is_ghost(self, image: Image, region: tuple[slice, slice], mask: Image) -> bool:
+        """Whether a blob is the place that someone has left: its outline is not in the picture."""
+        outline = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, _SQUARE)
+        now, before = (
+            cv2.mean(
+                cv2.transform(
+                    cv2.morphologyEx(part, cv2.MORPH_GRADIENT, _SQUARE), _CHANNEL_WEIGHTS
+                ),
+                outline,
+            )[0]
+            for part in (image[region], self._image[region])
+        )
+        return now < max(_GHOST_EDGE_RATIO * before, _FAINTEST_EDGE)
+
+    def absorb(self, image: Image, region: tuple[slice, slice], mask: Image) -> None:
+        """Make a blob part of the background at once."""
+        where = cv2.dilate(mask, _SQUARE, iterations=2) > 0
+        self._mean[region][where] = self._image[region][where] = image[region][where]
+
+    def _follow_exposure(self, image: Image) -> None:
+        free = self._free[::8, ::8] > 0
+        if np.count_nonzero(free) < free.size / 10:
+            return
+        now, before = image[::8, ::8][free].astype(np.float32), self._mean[::8, ::8][free]
+        change = now - before
+        change[:, 0] = (now[:, 0] + 1) / (before[:, 0] + 1)
+        middle = len(change) // 2
+        gain, red, blue = np.partition(change, middle, axis=0)[middle]
+        if abs(gain - 1) > _EXPOSURE_STEP or max(abs(red), abs(blue)) > 1.5:
+            rows = [[gain, 0, 0, 0], [0, gain, 0, 0], [0, 0, gain, 0]]
+            affine = np.array(rows, np.float32)
+            affine[1:, 3] = np.median(now[:, 1:] - gain * before[:, 1:], axis=0)
+            self._mean = np.clip(cv2.transform(self._mean, affine), 0, 255)
+            self._image = cv2.convertScaleAbs(self._mean)
+
+    def _without_shadows(self, image: Image, changed: Image) -> Image:
+        """A shadow darkens the ground and keeps its hue."""
+        places = np.flatnonzero(changed.view(np.int8) < 0)
+        now = image.reshape(-1, 3).take(places, axis=0).astype(np.float32)
+        before = self._mean.reshape(-1, 3).take(places, axis=0)
+        ratio = now[:, 0] / (before[:, 0] + 1)
+        tint = np.abs(now[:, 1:] - 128 - ratio[:, None] * (before[:, 1:] - 128))
+        shadow = (ratio > _DARKEST_SHADOW) & (ratio < 1)
+        shadow &= np.maximum(tint[:, 0], tint[:, 1]) < _SHADOW_TINT
+        solid = changed.copy()
+        solid.reshape(-1)[places[shadow]] = 0
+        return solid
+
+
+def difference(first: Image, second: Image) -> Image:
+    """`[H,W]` levels by which two YCrCb images differ."""
+    return cv2.transform(cv2.absdiff(first, second), _CHANNEL_WEIGHTS)

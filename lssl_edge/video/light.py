@@ -1,0 +1,67 @@
+"""Notices when a camera sees no colour, and when its light changes at a stroke."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from lssl_edge.core.arrays import Floats, Image
+
+_THUMBNAIL = (80, 60)
+_GREY_LEVELS = 4.0  # compression leaves about 2 levels of false colour in a grey picture
+_COLOURED_SHARE = 0.002  # one distant person in colour before a grey wall is about this much
+_CHANGED_LEVELS = 20.0
+_CHANGED_SHARE = 0.7  # someone close to a webcam covers up to about half the picture
+_CHANGE_WITHIN_S = 0.5
+_SETTLE_S = 1.0  # automatic exposure and white balance take about this long
+
+
+@dataclass(frozen=True)
+class Light:
+    """The light in one frame."""
+
+    monochrome: bool
+    changed: bool
+    """It changed just now, so what was learned about the background is void."""
+    settled: bool
+
+    @property
+    def usable(self) -> bool:
+        """Whether clothes have their true colours."""
+        return self.settled and not self.monochrome
+
+
+class LightMeter:
+    """Follows one camera's light."""
+
+    def __init__(self) -> None:
+        self._reference: Floats | None = None
+        self._reference_s = 0.0
+        self._changed_s = -float("inf")
+
+    def measure(self, frame_bgr: Image, time_s: float) -> Light:
+        """The light of the camera's next frame."""
+        double = cv2.resize(frame_bgr, (160, 120), interpolation=cv2.INTER_NEAREST)
+        thumbnail = cv2.cvtColor(
+            cv2.resize(double, _THUMBNAIL, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2YCrCb
+        )
+        luma = thumbnail[..., 0].astype(np.float32)
+        changed = self._reference is not None and bool(
+            np.mean(np.abs(luma - self._reference) > _CHANGED_LEVELS) > _CHANGED_SHARE
+        )
+        if changed:
+            self._changed_s = time_s
+        if changed or self._reference is None or abs(time_s - self._reference_s) > _CHANGE_WITHIN_S:
+            self._reference, self._reference_s = luma, time_s
+        settled = not 0 <= time_s - self._changed_s < _SETTLE_S
+        return Light(_is_monochrome(thumbnail), changed, settled)
+
+
+def _is_monochrome(image_ycrcb: Image) -> bool:
+    """Infrared pictures are grey or have one tint: their colour follows from their brightness."""
+    pixels = image_ycrcb.reshape(-1, 3).astype(np.float32)
+    pixels -= cv2.mean(image_ycrcb)[:3]
+    luma, chroma = pixels[:, 0], pixels[:, 1:]
+    residual = np.abs(chroma - np.outer(luma, luma @ chroma / (luma @ luma + 1)))
+    coloured = np.maximum(residual[:, 0], residual[:, 1]) > _GREY_LEVELS
+    return bool(np.count_nonzero(coloured) < _COLOURED_SHARE * len(pixels))
