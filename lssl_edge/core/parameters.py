@@ -1,0 +1,99 @@
+"""A fitted model as plain arrays, and the NumPy arithmetic that its graph must reproduce."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from lssl_edge.core.arrays import Floats
+from lssl_edge.core.vectors import Vectors
+
+TINY_NORM = 1e-12  # a sample at the mean has no direction; it stays the zero vector
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A sample's bias in the score, as a function of its unit vector x: one hidden layer.
+
+    It is `relu(x @ hidden + hidden_offset) @ output`, shapes `[d,H]`, `[H]` and `[H]`.
+    """
+
+    hidden: Floats
+    hidden_offset: Floats
+    output: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        bias: Floats = np.maximum(x @ self.hidden + self.hidden_offset, 0) @ self.output
+        return bias
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """With x and y the projected, normalised samples:
+
+    score    = xᵀMb y − eᵀMd e = xᵀ(Mb + 2Md)y − xᵀMd x − yᵀMd y
+    evidence = scale · (score − correction(x) − correction(y)) + offset
+
+    The projection's axes are turned so that Mb + 2Md is diagonal, which saves a matrix product.
+    """
+
+    mean: Floats
+    """`[D]`"""
+    projection: Floats
+    """`[D,d]`"""
+    diagonal: Floats
+    """`[d]`, the diagonal of Mb + 2Md, in descending order."""
+    mahalanobis: Floats
+    """`[d,d]`, Md."""
+    l2_norm: bool = True
+    scale: float = 1.0
+    offset: float = 0.0
+    correction: Correction | None = None
+
+    def project(self, features: Floats) -> Floats:
+        """`[N,D]` descriptors to `[N,d]` samples x."""
+        x = (features - self.mean) @ self.projection
+        return unit_rows(x) if self.l2_norm else x
+
+    def score(self, x: Floats, y: Floats) -> Floats:
+        """`[P,G]` scores of projected samples."""
+        scores: Floats = (x * self.diagonal) @ y.T - self._length(x)[:, None] - self._length(y)
+        return scores
+
+    def vectors(self, x: Floats) -> Vectors:
+        """The vectors of projected samples."""
+        bias = self._length(x) + (self.correction(x) if self.correction else 0)
+        last = self.offset / 2 - self.scale * bias
+        gallery = np.column_stack([x * self.gains, np.ones_like(last), last])
+        return Vectors.from_gallery(gallery.astype(np.float32), self.negative_dims)
+
+    @property
+    def gains(self) -> Floats:
+        """`[d]`: both sides take the square root of each weight, and the probe takes its sign."""
+        gains: Floats = np.sqrt(self.scale * np.abs(self.diagonal))
+        return gains
+
+    @property
+    def negative_dims(self) -> int:
+        """How many of the last weights are below zero."""
+        return int((self.diagonal < 0).sum())
+
+    def fingerprint(self, context: str) -> str:
+        """A name for these numbers together with `context`, which says how features are made."""
+        arrays = [self.mean, self.projection, self.diagonal, self.mahalanobis]
+        arrays.append(np.array([self.l2_norm, self.scale, self.offset]))
+        arrays.extend(vars(self.correction).values() if self.correction else [])
+        digest = hashlib.sha256(context.encode())
+        for array in arrays:
+            digest.update(np.ascontiguousarray(array, "<f4").tobytes())
+        return digest.hexdigest()[:16]
+
+    def _length(self, x: Floats) -> Floats:
+        length: Floats = np.einsum("ij,ij->i", x @ self.mahalanobis, x)
+        return length
+
+
+def unit_rows(x: Floats) -> Floats:
+    """Each row divided by its l2 norm."""
+    unit: Floats = x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), TINY_NORM)
+    return unit

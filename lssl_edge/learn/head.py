@@ -1,0 +1,67 @@
+"""Fit the part of a model that follows PCA: Intra-PCA, the l2 norm and the two matrices."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lssl_edge.core.arrays import Floats
+from lssl_edge.core.parameters import unit_rows
+from lssl_edge.learn.methods import ridge_size, solve
+from lssl_edge.learn.moments import Moments
+from lssl_edge.learn.settings import Choice, Settings
+from lssl_edge.learn.supervision import Supervision
+
+
+@dataclass(frozen=True)
+class Space:
+    """The map from principal coordinates to the samples x that are compared, and their moments."""
+
+    dim: int
+    whitening: Floats | None
+    """`[d,d]`: Intra-PCA, which evens out the variation within a person."""
+    l2_norm: bool
+
+    def __call__(self, coordinates: Floats) -> Floats:
+        x = coordinates[:, : self.dim]
+        if self.whitening is not None:
+            x = x @ self.whitening
+        return unit_rows(x) if self.l2_norm else x
+
+
+def fit_space(
+    coordinates: Floats, supervision: Supervision, settings: Settings, choice: Choice
+) -> tuple[Space, Moments]:
+    """The space for `choice`, and the moments in it of the `[N,≥d]` training coordinates."""
+    whitening = None
+    if settings.intra_pca:
+        moments = supervision.moments(coordinates[:, : choice.dim])
+        variance, axes = np.linalg.eigh(moments.difference)
+        whitening = axes / np.sqrt(np.maximum(variance, 0) + ridge_size(moments, choice.ridge))
+    space = Space(choice.dim, whitening, settings.l2_norm)
+    return space, supervision.moments(space(coordinates), dissimilar=settings.method == "kissme")
+
+
+@dataclass(frozen=True)
+class Head:
+    """A fitted space with its Mb and Md."""
+
+    space: Space
+    bilinear: Floats
+    mahalanobis: Floats
+
+    @classmethod
+    def solve(cls, space: Space, moments: Moments, method: str, choice: Choice) -> "Head":
+        """The head of a method."""
+        return cls(space, *solve(method, moments, choice))
+
+    def scores(self, probes: Floats, gallery: Floats | None = None) -> Floats:
+        """`[P,G]` scores of principal coordinates; of the probes among themselves by default."""
+        x = self.space(probes)
+        y = x if gallery is None else self.space(gallery)
+        md = self.mahalanobis.astype(x.dtype)
+        xmd = x @ md
+        ymd = xmd if gallery is None else y @ md
+        scores: Floats = (x @ self.bilinear.astype(x.dtype) + 2 * xmd) @ y.T
+        scores -= (xmd * x).sum(axis=1)[:, None]
+        scores -= (ymd * y).sum(axis=1)
+        return scores

@@ -1,0 +1,111 @@
+"""Person labels and pair lists behind one face: which pairs of rows match, and which do not."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components
+
+from lssl_edge.core.arrays import Bools, Floats, Ints
+from lssl_edge.core.labels import Labels, Pairs
+from lssl_edge.learn.moments import Moments, pair_moments, person_moments, renumber
+
+_ENOUGH_CROSSING = 10  # with this many people seen by two cameras, the rest only dilute Σe
+_DISSIMILAR_DRAWS = 20_000  # ten times the largest PCA dimension
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """Arrays are `[N]`, one entry for each row."""
+
+    person: Ints
+    """Rows of one person are held out together. Listed pairs that share a row are one person."""
+    camera: Ints
+    view: Ints
+    """Two rows of a person are a similar pair if their views differ."""
+    pairs: Pairs | None = None
+    apart: csr_matrix | None = None
+    """For tracks: the only pairs of them that are known to be different people."""
+
+    @classmethod
+    def of(cls, labels: Labels | Pairs, rows: int) -> "Supervision":
+        """The supervision of `rows` rows."""
+        if isinstance(labels, Pairs):
+            person = components(labels.first[labels.same], labels.second[labels.same], rows)
+            return cls(person, np.zeros(rows, np.int64), np.arange(rows), pairs=labels)
+        apart = None
+        if labels.tracks_only and len(labels.together):
+            tracks = int(max(labels.person.max(), labels.together.max())) + 1
+            apart = _graph(labels.together[:, 0], labels.together[:, 1], tracks)
+        return cls(labels.person, labels.camera, _views(labels), apart=apart)
+
+    @property
+    def people(self) -> int:
+        """How many people, or tracks, there are."""
+        return len(np.unique(self.person))
+
+    def take(self, rows: Ints) -> "Supervision":
+        """The supervision of some rows, renumbered from 0."""
+        pairs = self.pairs
+        if pairs is not None:
+            place = np.full(len(self.person), -1)
+            place[rows] = np.arange(len(rows))
+            first, second = place[pairs.first], place[pairs.second]
+            pairs = Pairs(first, second, pairs.same).take((first >= 0) & (second >= 0))
+        return Supervision(self.person[rows], self.camera[rows], self.view[rows], pairs, self.apart)
+
+    def moments(self, x: Floats, *, dissimilar: bool = False) -> Moments:
+        """The covariances of the similar pairs of `x` `[N,d]`, and if asked of dissimilar ones."""
+        if self.pairs is None:
+            moments = person_moments(x, self.person, self.view)
+        else:
+            similar = self.pairs.take(self.pairs.same)
+            moments = pair_moments(x, similar.first, similar.second)
+        if dissimilar:
+            difference = pair_moments(x, *self._dissimilar_pairs()).difference
+            return replace(moments, dissimilar_difference=difference)
+        return moments
+
+    def same(self) -> Bools:
+        """`[N,N]`: the similar pairs."""
+        same: Bools = (self.person[:, None] == self.person) & (self.view[:, None] != self.view)
+        return same
+
+    def different(self) -> Bools:
+        """`[N,N]`: pairs of different people, from different cameras where there are several."""
+        if self.apart is not None:
+            known: Bools = self.apart[self.person][:, self.person].toarray()
+            return known
+        different: Bools = self.person[:, None] != self.person
+        across: Bools = different & (self.camera[:, None] != self.camera)
+        return across if across.any() else different
+
+    def _dissimilar_pairs(self) -> tuple[Ints, Ints]:
+        if self.pairs is not None and not self.pairs.same.all():
+            listed = self.pairs.take(~self.pairs.same)
+            return listed.first, listed.second
+        first, second = np.random.default_rng(0).integers(0, len(self.view), (2, _DISSIMILAR_DRAWS))
+        different = self.person[first] != self.person[second]
+        across = different & (self.camera[first] != self.camera[second])
+        drawn = across if across.any() else different
+        return first[drawn], second[drawn]
+
+
+def components(first: Ints, second: Ints, size: int) -> Ints:
+    """`[size]`: a number for each group that the links `first`–`second` join."""
+    return renumber(connected_components(_graph(first, second, size), directed=False)[1])
+
+
+def _graph(first: Ints, second: Ints, size: int) -> csr_matrix:
+    links = csr_matrix((np.ones(len(first), bool), (first, second)), (size, size))
+    return links + links.T
+
+
+def _views(labels: Labels) -> Ints:
+    """The camera; but where few people cross cameras, each crop of the others is its own view."""
+    person = renumber(labels.person)
+    cameras = int(labels.camera.max()) + 1
+    crosses = np.bincount(np.unique(person * cameras + labels.camera) // cameras) > 1
+    if crosses.sum() >= _ENOUGH_CROSSING:
+        return labels.camera
+    return np.where(crosses[person], labels.camera, np.arange(len(person)))

@@ -1,0 +1,88 @@
+"""Choose the dimension, ridge, lean and λ by how well held-out people are ranked."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lssl_edge.core.arrays import Floats
+from lssl_edge.core.progress import Progress
+from lssl_edge.learn.folds import Fold
+from lssl_edge.learn.settings import METHODS, Choice, Settings
+
+_LADDERS = {
+    "lean": (0.0, 0.3, 1.0, 2.0, 4.0, 10.0),
+    "ridge": (0.003, 0.01, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0),
+    "lam": (0.5, 1.0, 1.5, 2.0, 3.0, 5.0),
+}
+_DIM_SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
+_PAIRS_JUDGED = 2000  # in each fold; more would not change the choice
+_SIGNIFICANCE = 1.0  # standard errors by which a step must help; the start is a good guess
+
+
+def first_guess(settings: Settings, people: int, max_dim: int) -> Choice:
+    """The given settings and, for the rest, what tends to suit this many people."""
+    lean = 4.0 if people < 20 else 2.0 if people < 100 else 0.3 if people < 500 else 0.0
+    ridge = 2.0 if people < 8 else 1.0 if people < 20 else 0.5 if people < 500 else 0.25
+    if settings.lean is not None or settings.ridge is not None:
+        lean = settings.lean or 0.0
+    return Choice(
+        dim=max_dim,
+        ridge=ridge if settings.ridge is None else settings.ridge,
+        lean=lean if "lean" in METHODS[settings.method] else 0.0,
+        lam=2.0 if settings.lam is None else settings.lam,
+    )
+
+
+def tune(folds: Sequence[Fold], settings: Settings, start: Choice, progress: Progress) -> Choice:
+    """Walk each free setting along its ladder, for as long as that clearly helps."""
+    folds = [fold for fold in folds if fold.same.any()]
+    free = [name for name in METHODS[settings.method] if getattr(settings, name) is None]
+    if settings.ridge is not None and "lean" in free:
+        free.remove("lean")
+    if not folds or not free:
+        return start
+    dims = sorted({max(1, round(start.dim * share)) for share in _DIM_SHARES})
+    ladders: dict[str, Sequence[float]] = {**_LADDERS, "dim": dims}
+    tried: dict[Choice, Floats] = {}
+
+    def merit(choice: Choice) -> Floats:
+        if choice not in tried:
+            tried[choice] = np.concatenate([_merit(fold, settings, choice) for fold in folds])
+            progress("Trying settings", len(tried), None)
+        return tried[choice]
+
+    best, moved = start, True
+    while moved:
+        moved = False
+        for name in sorted(free, key=list(ladders).index):
+            here = ladders[name].index(getattr(best, name))
+            for steps in (ladders[name][here + 1 :], ladders[name][:here][::-1]):
+                for value in steps:
+                    candidate = replace(best, **{name: value})  # type: ignore[arg-type]
+                    if not _clearly_positive(merit(candidate) - merit(best)):
+                        break
+                    best, moved = candidate, True
+    return best
+
+
+def _merit(fold: Fold, settings: Settings, choice: Choice) -> Floats:
+    """For each held-out person, minus the mean log rank of their matches.
+
+    Unlike rank-1, it moves with every improvement, so small folds still tell settings apart.
+    """
+    scores = fold.head(settings, choice).scores(fold.held)
+    probe, match = np.nonzero(fold.same)
+    step = -(-len(probe) // _PAIRS_JUDGED)
+    probe, match = probe[::step], match[::step]
+    rivals = fold.different[probe]
+    ahead = ((scores[probe] >= scores[probe, match][:, None]) & rivals).sum(axis=1)
+    # The rank that the match would have among 300 people, whatever the fold's size.
+    log_rank = np.log1p(300 * ahead / np.maximum(rivals.sum(axis=1), 1))
+    _, person = np.unique(fold.held_supervision.person[probe], return_inverse=True)
+    merit: Floats = -np.bincount(person, log_rank) / np.bincount(person)
+    return merit
+
+
+def _clearly_positive(gains: Floats) -> bool:
+    return bool(gains.mean() > _SIGNIFICANCE * gains.std() / np.sqrt(len(gains)))
