@@ -1,0 +1,54 @@
+"""What a re-identifier reports: a result for each box, and events."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+State = Literal["undecided", "identified", "unknown", "unmatched"]
+Kind = Literal["new", "returned", "left", "merged", "forgotten", "unknown", "unmatched"]
+
+
+@dataclass(frozen=True)
+class Result:
+    """Who one box shows."""
+
+    track: int
+    """The re-identifier's own number, unique across cameras. It changes wherever it is in doubt."""
+    state: State = "undecided"
+    """`unknown`: not enrolled, under `known_only`. `unmatched`: seen only without colour."""
+    person: int | None = None
+    """The gallery's number, if the state is `identified`."""
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that was decided. docs/reidentification.md says which fields each kind has."""
+
+    kind: Kind
+    time_s: float
+    camera: str | None = None
+    track: int | None = None
+    person: int | None = None
+    name: str | None = None
+    evidence: float | None = None
+    """`returned`: 2 means that one stranger in 100 matches a given person this well."""
+    start_s: float | None = None
+    """When the visit began. For `left`, `time_s` is when it ended."""
+    former: int | None = None
+    """`merged`: the number that has become `person`."""
+
+
+class Results(list[Result]):
+    """One result for each box, in order, with what else was decided in the same call."""
+
+    def __init__(self, results: Iterable[Result] = ()) -> None:
+        super().__init__(results)
+        self.events: list[Event] = []
+        self.finished: dict[int, int | None] = {}
+        """Each track that has ended, with its person. Only a merge can still change that."""
+
+    @property
+    def merges(self) -> dict[int, int]:
+        """From each number that went out of use to the one that replaced it."""
+        return {e.former: e.person for e in self.events if e.former and e.person}
