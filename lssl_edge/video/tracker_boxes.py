@@ -44,19 +44,24 @@ def checked_ids(track_ids: ArrayLike | None, count: int) -> Ints:
     """The caller's track ids as `[count]`. An id that two boxes share identifies neither."""
     if track_ids is None:
         return np.full(count, UNTRACKED, np.int64)
-    given = np.asarray(track_ids)
-    if given.size == 0 == count:
-        return np.empty(0, np.int64)
-    whole = given.dtype.kind in "iu" or (
-        given.dtype.kind == "f" and np.isfinite(given).all() and (given == given.round()).all()
-    )
-    if given.shape != (count,) or not whole:
+    try:
+        ids = np.array([_whole(track_id) for track_id in np.asarray(track_ids).tolist()], np.int64)
+    except (TypeError, ValueError, OverflowError):
+        ids = None
+    if ids is None or len(ids) != count:
         raise InputError(
             f"track_ids must be {count} whole numbers, one for each box, with -1 for untracked."
         )
-    ids = given.astype(np.int64)
     repeated = (ids[:, None] == ids).sum(axis=1) > 1
     return np.where(repeated | (ids < 0), UNTRACKED, ids)
+
+
+def _whole(track_id: float | None) -> int:
+    if track_id is None:
+        return UNTRACKED
+    if track_id != int(track_id):
+        raise ValueError(track_id)
+    return int(track_id)
 
 
 def areas(boxes_xyxy: Floats) -> Floats:
@@ -77,6 +82,14 @@ def iou(first_xyxy: Floats, second_xyxy: Floats) -> Floats:
     """`[N,M]`: intersection over union."""
     shared = intersections(first_xyxy, second_xyxy)
     return shared / np.maximum(areas(first_xyxy)[:, None] + areas(second_xyxy) - shared, 1e-9)
+
+
+def apart_pairs(boxes_xyxy: Floats) -> list[list[int]]:
+    """The pairs of rows that are surely two people, and not one who was detected twice."""
+    sizes = areas(boxes_xyxy)
+    apart = intersections(boxes_xyxy, boxes_xyxy) < 0.5 * np.minimum(sizes[:, None], sizes)
+    pairs: list[list[int]] = np.argwhere(np.triu(apart)).tolist()
+    return pairs
 
 
 def hidden_shares(boxes_xyxy: Floats) -> Floats:
