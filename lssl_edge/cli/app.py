@@ -2,6 +2,8 @@
 
 import typer
 
+from lssl_edge.cli import gallery
+
 app = typer.Typer(
     help="Person re-identification that a site trains by itself and runs as one ONNX file.",
     epilog="Start with: lssl-edge demo",
@@ -29,3 +31,5 @@ def _options(
 ) -> None:
     pass
 
+
+app.add_typer(gallery.app, name="gallery")

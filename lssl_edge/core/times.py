@@ -93,3 +93,19 @@ def local_time(time_s: float, zone: tzinfo | None = None) -> datetime:
 def iso_time(time_s: float, zone: tzinfo | None = timezone.utc) -> str:
     """ISO 8601 to the second, with its offset."""
     return local_time(time_s, zone).isoformat(timespec="seconds")
+
+
+def clock_text(time_s: float, zone: tzinfo | None = None) -> str:
+    """A time for people to read: `2026-03-01 09:30:00`."""
+    return f"{local_time(time_s, zone):%Y-%m-%d %H:%M:%S}"
+
+
+def duration_text(seconds: float) -> str:
+    """A duration for people to read, in its two largest units: `7d`, `2m 5s`."""
+    left = round(seconds)
+    parts: list[str] = []
+    for unit in "dhms":
+        count, left = divmod(left, int(_UNITS[unit]))
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return " ".join(parts[:2]).strip() or "0s"

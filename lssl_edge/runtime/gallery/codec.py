@@ -1,34 +1,34 @@
 """Crops and vectors as the bytes that a gallery stores."""
 
+import cv2
 import numpy as np
 
 from lssl_edge.core.arrays import Floats, Image
 from lssl_edge.core.errors import InputError
+from lssl_edge.core.images import as_bgr8
 from lssl_edge.core.vectors import Vectors
 
 _MAX_WIDTH, _MAX_HEIGHT = 96, 192  # about 8 kB, and more than the descriptors look at
 _JPEG_QUALITY = 95  # with full colour resolution; benchmarks/gallery.py measures the loss
 
 
-def encode_crop(crop: Image) -> bytes:
-    """A small JPEG."""
-    import cv2
-
-    from lssl_edge.core.images import as_bgr8
-
+def shrink(crop: Image) -> Image:
+    """BGR pixels, no larger than a gallery keeps them."""
     crop_bgr = as_bgr8(crop)
     height, width = crop_bgr.shape[:2]
     size = min(width, _MAX_WIDTH), min(height, _MAX_HEIGHT)
-    small = cv2.resize(crop_bgr, size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(crop_bgr, size, interpolation=cv2.INTER_AREA)
+
+
+def encode_crop(crop: Image) -> bytes:
+    """A small JPEG."""
     options = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY]
     options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
-    return cv2.imencode(".jpg", small, options)[1].tobytes()
+    return cv2.imencode(".jpg", shrink(crop), options)[1].tobytes()
 
 
 def decode_crop(jpeg: bytes, gallery_name: str) -> Image:
     """BGR pixels."""
-    import cv2
-
     crop_bgr = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR) if jpeg else None
     if crop_bgr is None:
         raise InputError(f"{gallery_name}: a stored crop is damaged. Restore it from a backup.")

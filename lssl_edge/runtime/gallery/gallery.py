@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from typing import TypeVar
 
-from lssl_edge.core.arrays import Image
+import numpy as np
+
+from lssl_edge.core.arrays import Floats, Image, Ints
 from lssl_edge.core.errors import InputError
 from lssl_edge.core.times import LAST_TIME_S
 from lssl_edge.runtime.gallery import codec, reads, retention, schema, visits
@@ -15,6 +17,7 @@ from lssl_edge.runtime.gallery.live import LiveGallery
 from lssl_edge.runtime.gallery.values import Person, Sighting, content_key
 from lssl_edge.runtime.gallery.visits import VISIT_GAP_S, Period, VisitReport
 from lssl_edge.runtime.gallery.writes import ENROLLED_LOOKS_KEPT, StoredLook, Writer, writing
+from lssl_edge.runtime.ranking import best_columns
 
 T = TypeVar("T")
 
@@ -33,6 +36,14 @@ class Gallery(LiveGallery):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def search(self, probe: Floats, top: int = 10) -> tuple[Ints, Floats]:
+        """Each probe vector's best people and their evidence, both `[P,top]` and best first."""
+        if top < 1:
+            raise InputError(f"top is {top}. Ask for at least one match.")
+        people, evidence = self.match(probe)
+        best = best_columns(evidence, top)
+        return people[best], np.take_along_axis(evidence, best, axis=1)
 
     def find(self, person: int | str) -> int:
         """A person's present number."""
@@ -136,11 +147,25 @@ class Gallery(LiveGallery):
             numbers = sorted({reads.find(writer.db, person) for person in people})
             for number in numbers:
                 writer.erase(number)
+            retention.scrub_soon(writer.db)
             return numbers
 
         numbers = self._edit(erase)
         self._scrub()
         return numbers
+
+    def recording_start(self, fingerprint: str, start_s: float) -> float:
+        """The start first given for a recording, so that processing it again adds nothing."""
+        key = content_key(ascii(fingerprint).encode())
+
+        def settle(writer: Writer) -> float:
+            insert = "INSERT INTO lssl_recordings VALUES (?, ?) ON CONFLICT DO NOTHING"
+            writer.db.run(insert, key, float(start_s))
+            return float(
+                writer.db.run("SELECT start_s FROM lssl_recordings WHERE id = ?", key)[0][0]
+            )
+
+        return self._edit(settle)
 
     @property
     def retention_s(self) -> float | None:
@@ -181,10 +206,10 @@ class Gallery(LiveGallery):
 
     def _scrub(self) -> None:
         try:
-            self._link.ask(lambda db: retention.scrub(db, time.time()))
+            self._link.ask(retention.scrub)
         except AwayError as error:
             raise AwayError(
-                f"The people are deleted, but traces may remain until the next `forget`. {error}"
+                f"The people are deleted, but traces remain until the next edit. {error}"
             ) from None
 
 

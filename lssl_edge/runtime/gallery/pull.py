@@ -86,9 +86,9 @@ class Puller:
             looks = list(group)
             weights = np.array([row[5] for row in looks])
             mean = np.einsum("n,nrk->rk", weights, [vectors[row[4]] for row in looks])
-            times = (math.inf, -math.inf) if first_s is None else (first_s, last_s)
+            since_s, until_s = (math.inf, -math.inf) if first_s is None else (first_s, last_s)
             total = float(weights.sum())
-            yield Entry(person, name, *times, total, (mean / total).astype(np.float32))
+            yield Entry(person, name, since_s, until_s, total, (mean / total).astype(np.float32))
 
     def _embed(self, looks: Sequence[int]) -> dict[int, Floats]:
         if not looks:

@@ -1,5 +1,7 @@
 """Erase what is older than the retention period, and keep anonymous totals of it."""
 
+import time
+
 from lssl_edge.core.times import DAY_S
 from lssl_edge.runtime.gallery import schema
 from lssl_edge.runtime.gallery.database import Database
@@ -31,10 +33,29 @@ def period_s(db: Database) -> float | None:
 
 def expire(db: Database, now_s: float) -> None:
     """Apply the retention period. Nothing is written unless something is due."""
-    retention_s = period_s(db)
-    if retention_s is None:
-        return
-    cutoff_s = now_s - retention_s
+    if (retention_s := period_s(db)) is not None:
+        _delete_before(db, now_s - retention_s)
+    # Rewriting the storage is slow and wears flash memory, so it is done once a day.
+    due = schema.setting(db, "unscrubbed")
+    if due and abs(time.time() - float(schema.setting(db, "scrubbed_s") or 0)) > DAY_S:
+        scrub(db)
+
+
+def scrub(db: Database) -> None:
+    """Leave no trace of deleted rows in the storage."""
+    db.scrub(schema.PERSONAL_TABLES)
+    with db.transaction():
+        schema.set_setting(db, "scrubbed_s", time.time())
+        schema.set_setting(db, "unscrubbed", None)
+
+
+def scrub_soon(db: Database) -> None:
+    """Have the next `expire` scrub, in any process, should this one be killed before it has."""
+    schema.set_setting(db, "unscrubbed", 1)
+    schema.set_setting(db, "scrubbed_s", None)
+
+
+def _delete_before(db: Database, cutoff_s: float) -> None:
     if (
         db.run(_DUE_SIGHTINGS, cutoff_s, cutoff_s)
         or db.run(_DUE_PEOPLE, cutoff_s)
@@ -42,16 +63,7 @@ def expire(db: Database, now_s: float) -> None:
     ):
         with writing(db) as writer:
             _erase_before(writer, cutoff_s)
-        # Rewriting the storage is slow and wears flash memory, so it is done once a day.
-        if abs(now_s - float(schema.setting(db, "scrubbed_s") or 0)) > DAY_S:
-            scrub(db, now_s)
-
-
-def scrub(db: Database, now_s: float) -> None:
-    """Leave no trace of deleted rows in the storage."""
-    db.scrub(schema.PERSONAL_TABLES)
-    with db.transaction():
-        schema.set_setting(db, "scrubbed_s", now_s)
+            schema.set_setting(db, "unscrubbed", 1)
 
 
 def _erase_before(writer: Writer, cutoff_s: float) -> None:

@@ -21,6 +21,7 @@ _TABLES = {
     "lssl_totals": """slot BIGINT NOT NULL, slots_away BIGINT NOT NULL, kind TEXT NOT NULL,
         visits BIGINT NOT NULL, dwell_s {real} NOT NULL, PRIMARY KEY (slot, slots_away, kind)""",
     "lssl_counted": "id BIGINT PRIMARY KEY",
+    "lssl_recordings": "id BIGINT PRIMARY KEY, start_s {real} NOT NULL",
 }
 _INDEXES = (
     ("lssl_people", "revision"),

@@ -1,0 +1,131 @@
+"""`lssl-edge gallery`: the commands that change a gallery. All work while `watch` runs."""
+
+from typing import Annotated
+
+from typer import Argument, Typer
+
+from lssl_edge.cli import gallery_reports
+from lssl_edge.cli.gallery_reports import PERSON_HELP, File
+from lssl_edge.cli.options import Json
+from lssl_edge.cli.output import print_json, remark, say
+from lssl_edge.core.errors import InputError
+
+app = Typer(
+    help="Enrol, list, rename, merge and forget people, and count their visits.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Who = Annotated[str, Argument(metavar="PERSON", help=PERSON_HELP)]
+
+
+@app.command(epilog="Example: lssl-edge gallery enroll people.db Ann ann1.jpg ann2.jpg")
+def enroll(
+    file: File,
+    name: Annotated[str, Argument(metavar="NAME", help="A new name, or one to add photos to.")],
+    photos: Annotated[
+        list[str],
+        Argument(metavar="PHOTO...", help="Images or folders, cropped from head to foot."),
+    ],
+    json: Json = False,
+) -> None:
+    """Add a named person from photos. It needs no model, and makes FILE if need be."""
+    from lssl_edge.runtime.gallery import Gallery
+    from lssl_edge.runtime.gallery.photos import read_photos
+    from lssl_edge.runtime.gallery.reads import clean_name
+
+    name = clean_name(name)
+    crops, remarks = read_photos(photos)
+    for line in remarks:
+        remark(line)
+    with Gallery(file) as gallery:
+        person = gallery.enroll(name, crops)
+    text = f"Enrolled {name} as person {person}, from {len(crops)} photo{'s' * (len(crops) > 1)}."
+    _report(json, text, person=person, name=name, photos=len(crops))
+
+
+@app.command(epilog="Example: lssl-edge gallery rename people.db 7 Ann")
+def rename(
+    file: File,
+    person: Who,
+    name: Annotated[str, Argument(metavar="NAME", help="The new name, or '' for none.")],
+    json: Json = False,
+) -> None:
+    """Name a person. That enrols them: they are matched and kept until they are forgotten."""
+    from lssl_edge.runtime.gallery import Gallery
+    from lssl_edge.runtime.gallery.reads import clean_name
+
+    new_name = clean_name(name) if name else None
+    with Gallery(file, mode="edit") as gallery:
+        number = gallery.rename(person, new_name)
+    text = f"Person {number} " + (f"is now {new_name}." if new_name else "has no name now.")
+    _report(json, text, person=number, name=new_name)
+
+
+@app.command(epilog="Example: lssl-edge gallery merge people.db Ann 12")
+def merge(
+    file: File,
+    keep: Annotated[str, Argument(metavar="KEEP", help=f"Who remains. {PERSON_HELP}")],
+    other: Annotated[str, Argument(metavar="OTHER", help="Their double.")],
+    json: Json = False,
+) -> None:
+    """Join two entries that are one person. This cannot be undone."""
+    from lssl_edge.runtime.gallery import Gallery
+
+    with Gallery(file, mode="edit") as gallery:
+        kept, gone = gallery.find(keep), gallery.find(other)
+        if kept == gone:
+            raise InputError(f"{keep} and {other} are both person {kept}. Give two people.")
+        gallery.merge(kept, gone)
+    _report(json, f"Merged person {gone} into person {kept}.", person=kept, merged=gone)
+
+
+@app.command(epilog="Example: lssl-edge gallery forget people.db Ann 12")
+def forget(
+    file: File,
+    people: Annotated[list[str], Argument(metavar="PERSON...", help=PERSON_HELP)],
+    json: Json = False,
+) -> None:
+    """Erase people, with their crops and sightings, on every device. This cannot be undone."""
+    from lssl_edge.runtime.gallery import Gallery
+
+    with Gallery(file, mode="edit") as gallery:
+        numbers = gallery.forget(*people)
+    _report(json, "\n".join(f"Erased person {number}." for number in numbers), forgotten=numbers)
+
+
+@app.command(epilog="Example: lssl-edge gallery retention people.db 7d")
+def retention(
+    file: File,
+    period: Annotated[
+        str | None, Argument(metavar="[PERIOD]", help="Such as 36h or 7d, or 'forever'.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Show or set the retention period. Older sightings and unnamed people are erased."""
+    from lssl_edge.core.times import duration_text, parse_duration
+    from lssl_edge.runtime.gallery import Gallery
+
+    seconds = None if period is None or period.lower() == "forever" else parse_duration(period)
+    with Gallery(file, mode="edit") as gallery:
+        if period is not None:
+            gallery.set_retention(seconds)
+        seconds = gallery.retention_s
+    span = "ever" if seconds is None else duration_text(seconds)
+    _report(json, f"Sightings and people without a name are kept for {span}.", retention_s=seconds)
+
+
+def _report(json: bool, text: str, **fields: object) -> None:
+    if json:
+        print_json(fields)
+    else:
+        say(text)
+
+
+app.command("list", epilog="Example: lssl-edge gallery list people.db")(gallery_reports.people)
+app.command(epilog="Example: lssl-edge gallery sightings people.db Ann --since yesterday")(
+    gallery_reports.sightings
+)
+app.command(epilog="Example: lssl-edge gallery visits people.db --by hour --since today --csv")(
+    gallery_reports.visits
+)

@@ -1,0 +1,162 @@
+"""`lssl-edge gallery`: the commands that only read a gallery."""
+
+from dataclasses import asdict
+from datetime import tzinfo
+from enum import Enum
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from lssl_edge.cli.options import Json
+from lssl_edge.cli.output import print_json, print_table, say
+from lssl_edge.core.errors import InputError
+from lssl_edge.core.times import (
+    clock_text,
+    duration_text,
+    iso_time,
+    local_time,
+    parse_duration,
+    parse_time,
+    parse_zone,
+)
+
+if TYPE_CHECKING:
+    from lssl_edge.runtime.gallery import VisitCounts
+
+PERSON_HELP = "A number from `gallery list`, or a name."
+_TIME_HELP = "2026-03-01, '2026-03-01 09:30', today, yesterday, or an age such as 7d."
+
+File = Annotated[str, Argument(metavar="FILE", help="A gallery file, or a postgresql:// URL.")]
+Since = Annotated[str | None, Option(metavar="TIME", help=f"From {_TIME_HELP}")]
+Until = Annotated[str | None, Option(metavar="TIME", help="Up to this time, or this day's end.")]
+TimeZone = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Such as Europe/Paris or UTC.", show_default="this machine's"),
+]
+
+
+class By(str, Enum):
+    HOUR = "hour"
+    DAY = "day"
+
+
+def people(file: File, timezone: TimeZone = None, json: Json = False) -> None:
+    """List everyone, with when they were first and last seen."""
+    from lssl_edge.runtime.gallery import Gallery
+
+    zone = parse_zone(timezone)
+    with Gallery(file, mode="read") as gallery:
+        everyone = gallery.people()
+    if json:
+        rows = [
+            {"person": p.id, "name": p.name, "sightings": p.sightings}
+            | {"first_seen": _iso(p.first_s, zone), "last_seen": _iso(p.last_s, zone)}
+            for p in everyone
+        ]
+        return print_json({"people": rows})
+    return print_table(
+        ["person", "name", "sightings", "first seen", "last seen"],
+        [
+            (p.id, p.name or "-", p.sightings, _clock(p.first_s, zone), _clock(p.last_s, zone))
+            for p in everyone
+        ],
+    )
+
+
+def sightings(
+    file: File,
+    person: Annotated[str | None, Argument(metavar="[PERSON]", help=PERSON_HELP)] = None,
+    since: Since = None,
+    until: Until = None,
+    timezone: TimeZone = None,
+    json: Json = False,
+) -> None:
+    """List who was seen on which camera, and when."""
+    from lssl_edge.runtime.gallery import Gallery
+
+    zone = parse_zone(timezone)
+    with Gallery(file, mode="read") as gallery:
+        seen = gallery.sightings(person, **_period(since, until, zone))
+        names: dict[int | None, str | None] = {p.id: p.name for p in gallery.people()}
+    if json:
+        rows = [
+            {"person": s.person, "name": names.get(s.person), "camera": s.camera}
+            | {"start": iso_time(s.start_s, zone), "end": iso_time(s.end_s, zone)}
+            for s in seen
+        ]
+        return print_json({"sightings": rows})
+    return print_table(
+        ["start", "for", "camera", "person", "name"],
+        [
+            (
+                clock_text(s.start_s, zone),
+                duration_text(s.end_s - s.start_s),
+                s.camera,
+                s.person or "unmatched",
+                names.get(s.person) or "-",
+            )
+            for s in seen
+        ],
+    )
+
+
+def visits(
+    file: File,
+    by: Annotated[By, Option(case_sensitive=False, help="One row for each.")] = By.DAY,
+    since: Since = None,
+    until: Until = None,
+    timezone: TimeZone = None,
+    staff: Annotated[bool, Option(help="Count enrolled people, or leave them out.")] = True,
+    gap: Annotated[
+        str, Option(metavar="DURATION", help="A visit ends after this long out of view.")
+    ] = "5m",
+    csv: Annotated[bool, Option("--csv", help="Print CSV, without the total.")] = False,
+    json: Json = False,
+) -> None:
+    """Count unique visitors, returns and dwell times."""
+    from lssl_edge.runtime.gallery import Gallery
+
+    if csv and json:
+        raise InputError("--csv and --json are two formats. Give one.")
+    zone, gap_s = parse_zone(timezone), parse_duration(gap)
+    period = _period(since, until, zone)
+    with Gallery(file, mode="read") as gallery:
+        report = gallery.visits(by.value, zone=zone, staff=staff, gap_s=gap_s, **period)
+    rows, total = [_fields(row, zone) for row in report.rows], _fields(report.total, zone)
+    if json:
+        print_json({"by": by.value, "rows": rows, "total": total})
+    elif csv:  # times and numbers only, so nothing needs quoting
+        for row in (list(total), *(list(row.values()) for row in rows)):
+            say(",".join("" if cell is None else str(cell) for cell in row))
+    else:
+        header = [by.value, "visitors", "visits", "returns", "mean stay", "unmatched"]
+        print_table(header, [_cells(row, by, zone) for row in (*report.rows, report.total)])
+
+
+def _period(since: str | None, until: str | None, zone: tzinfo | None) -> dict[str, float | None]:
+    return {
+        "since_s": None if since is None else parse_time(since, zone),
+        "until_s": None if until is None else parse_time(until, zone, end_of_day=True),
+    }
+
+
+def _iso(time_s: float | None, zone: tzinfo | None) -> str | None:
+    return None if time_s is None else iso_time(time_s, zone)
+
+
+def _clock(time_s: float | None, zone: tzinfo | None) -> str:
+    return "-" if time_s is None else clock_text(time_s, zone)
+
+
+def _fields(row: "VisitCounts", zone: tzinfo | None) -> dict[str, Any]:
+    fields = asdict(row)
+    if row.mean_dwell_s is not None:
+        fields["mean_dwell_s"] = round(row.mean_dwell_s, 1)
+    return {"start": _iso(fields.pop("start_s"), zone), **fields}
+
+
+def _cells(row: "VisitCounts", by: By, zone: tzinfo | None) -> list[object]:
+    pattern = "%Y-%m-%d" if by is By.DAY else "%Y-%m-%d %H:%M %Z"
+    label = "total" if row.start_s is None else local_time(row.start_s, zone).strftime(pattern)
+    stay = "-" if row.mean_dwell_s is None else duration_text(row.mean_dwell_s)
+    return [label, row.visitors, row.visits, row.returns, stay, row.unmatched]

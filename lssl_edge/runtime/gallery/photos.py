@@ -1,0 +1,35 @@
+"""The photos that a person is enrolled from."""
+
+from collections.abc import Sequence
+
+from lssl_edge.core.arrays import Image
+from lssl_edge.core.errors import InputError
+from lssl_edge.core.files import PathLike
+from lssl_edge.core.images import read_image
+from lssl_edge.data import load_samples
+from lssl_edge.runtime.gallery.codec import shrink
+from lssl_edge.runtime.gallery.gallery import spread
+
+
+def read_photos(given: Sequence[PathLike]) -> tuple[list[Image], list[str]]:
+    """Small crops from images, folders or manifests, and what the user should know of them."""
+    samples = load_samples(*given)
+    if not samples.paths:
+        raise InputError(f"{samples.source}: holds no images. Give photos, or a folder of them.")
+    paths = [samples.paths[row] for row in spread(len(samples.paths))]
+    crops, faults, remarks = [], [], []
+    if len(paths) < len(samples.paths):
+        remarks.append(f"Of {len(samples.paths)} photos, {len(paths)} are kept, evenly spaced.")
+    for path in paths:
+        try:
+            photo = read_image(path)
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        if photo.shape[1] > photo.shape[0]:
+            remarks.append(f"{path}: is wider than tall. It will match better cut to the person.")
+        crops.append(shrink(photo))
+    if not crops:
+        raise InputError(faults[0])
+    faults += [f"{path}: {reason}" for path, reason in samples.skipped]
+    return crops, remarks + [f"skipped {fault}" for fault in faults]
