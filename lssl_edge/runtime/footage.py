@@ -20,7 +20,7 @@ from lssl_edge.video.frames import Frame, Health, Notify, ignore
 from lssl_edge.video.light import LightMeter
 from lssl_edge.video.motion import MotionDetector
 from lssl_edge.video.playlist import plan_playlists
-from lssl_edge.video.sources import Live, Recorded, for_cameras, parse_sources
+from lssl_edge.video.sources import Live, Recorded, for_cameras, parse_sources, split_name
 from lssl_edge.video.zones import Zone, stand_inside
 
 _NIGHT_AFTER_S = 2.0  # a flicker between grey and colour is not worth an event
@@ -50,6 +50,11 @@ class FootageOptions:
                 raise InputError(f"--{name.replace('_', '-')} is {value}. Give a number above 0.")
         if self.min_score is not None and math.isnan(self.min_score):
             raise InputError("--min-score is not a number. Give one, such as 0.5.")
+
+    def input_files(self) -> list[PathLike]:
+        """The files that the options name."""
+        listed: list[PathLike] = [split_name(text)[1] for text in self.detections]
+        return listed if self.detector is None else [*listed, self.detector]
 
 
 @dataclass(frozen=True)

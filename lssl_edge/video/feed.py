@@ -6,12 +6,13 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
 from lssl_edge.core.errors import InputError
 from lssl_edge.video.addresses import Address
 from lssl_edge.video.frames import Frame, Health, Notify
 from lssl_edge.video.live import LiveReader
-from lssl_edge.video.playlist import Playlist
+from lssl_edge.video.playlist import FirstStart, Playlist
 from lssl_edge.video.sources import Live
 
 HEALTH_INTERVAL_S = 10.0
@@ -28,11 +29,23 @@ class Feed:
     """Keep at most this many frames a second of each camera."""
     seconds: float | None = None
     """Stop after this much of each camera."""
+    first_start: FirstStart | None = None
+    """Gives a recording that has no start time the one that it had before."""
 
     @property
     def cameras(self) -> list[str]:
         """The cameras' names."""
         return [p.camera for p in self.playlists] + [source.camera for source in self.live]
+
+    @property
+    def paths(self) -> list[Path]:
+        """The recordings' files and folders."""
+        return [clip.recording.path for playlist in self.playlists for clip in playlist.clips]
+
+    def frame_rate(self, camera: str) -> float | None:
+        """How many frames a second a camera gives, if that is known beforehand."""
+        rates = [p.clips[0].recording.fps for p in self.playlists if p.camera == camera]
+        return min([*rates, self.fps] if self.fps else rates, default=None)
 
     def expected_frames(self) -> int | None:
         """About how many frames will come, if that can be known."""
@@ -42,14 +55,16 @@ class Feed:
             for clip in playlist.clips:
                 if not clip.recording.frames:
                     return None
-                used_s = min(max(clip.recording.duration_s - clip.skip_s, 0), left_s)
+                used_s = min(clip.recording.duration_s, left_s)
                 total += used_s * min(clip.recording.fps, self.fps or float("inf"))
                 left_s -= used_s
         return None if self.live else round(total)
 
     def frames(self, notify: Notify, stop: threading.Event) -> Generator[Frame, None, None]:
         """All frames until `stop` is set. `notify` is called in the caller's thread."""
-        streams = [self._limited(playlist.frames(self.fps, notify)) for playlist in self.playlists]
+        streams = [
+            self._limited(p.frames(self.fps, notify, self.first_start)) for p in self.playlists
+        ]
         recorded = heapq.merge(*streams, key=lambda frame: frame.time_s)
         if self.live:
             yield from self._with_live(iter(recorded), notify, stop)

@@ -1,16 +1,21 @@
 """One camera's recordings, one after another, placed in time."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from lssl_edge.core.errors import InputError
+from lssl_edge.core.times import LAST_TIME_S, parse_time
 from lssl_edge.video.capture import SameSize
 from lssl_edge.video.frames import Frame, Health, Notify, Thinner
 from lssl_edge.video.recordings import Recording, open_recording
 from lssl_edge.video.sources import Recorded
+
+
+FirstStart = Callable[[str, float], float]
+"""Takes a recording's fingerprint and start, and returns the start that it was first given."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +25,6 @@ class Clip:
     recording: Recording
     start_s: float | None = None
     """UTC. None: when the clip before it ends."""
-    skip_s: float = 0.0
-    """Frames before this offset are left out."""
 
 
 @dataclass(frozen=True)
@@ -33,24 +36,31 @@ class Playlist:
     default_start_s: float
     """When the first clip began, unless it says so itself."""
 
-    def frames(self, fps: float | None, notify: Notify) -> Iterator[Frame]:
+    def frames(
+        self, fps: float | None, notify: Notify, first_start: FirstStart | None = None
+    ) -> Generator[Frame, None, None]:
         """Every frame, or at most `fps` a second."""
         thinner, same_size = Thinner(fps), SameSize()
         number, time_s, next_start_s = 0, self.default_start_s, self.default_start_s
+        plays: Counter[str] = Counter()
+        dated = False
 
         def report(kind: str, message: str) -> None:
             notify(Health(kind, self.camera, time_s, message))
 
         for clip in self.clips:
             recording = clip.recording
-            start_s = next_start_s if clip.start_s is None else clip.start_s
-            if clip.skip_s == float("inf"):
-                number, next_start_s = number + recording.frames, start_s + recording.duration_s
-                continue
+            dated = dated or clip.start_s is not None
+            time_s = start_s = next_start_s if clip.start_s is None else clip.start_s
+            if first_start is not None:
+                plays[fingerprint := recording.fingerprint()] += 1
+                first_s = first_start(f"{fingerprint}/{plays[fingerprint]}", start_s)
+                if first_s != start_s and not dated:  # the user's word stands
+                    time_s = start_s = first_s
+                    report("repeat", f"{recording.path}: was processed before, and keeps its time.")
             for offset_s, decode in recording.shots(report):
                 number, time_s = number + 1, start_s + offset_s
-                wanted = thinner.wants(time_s) and offset_s >= clip.skip_s
-                if wanted and (image := decode()) is not None:
+                if thinner.wants(time_s) and (image := decode()) is not None:
                     yield Frame(
                         self.camera, same_size(image), number, time_s, recording.path, offset_s
                     )
@@ -70,27 +80,19 @@ def plan_playlists(
         )
         for source in sources
     }
-    lengths_s = [sum(clip.recording.duration_s for clip in row) for row in clips.values()]
-    default_start_s = min(starts.values(), default=int(time.time() - max(lengths_s, default=0)))
+    longest_s = max((sum(c.recording.duration_s for c in row) for row in clips.values()), default=0)
+    default_start_s = min(starts.values(), default=max(int(time.time() - longest_s), 0))
     return [Playlist(camera, row, default_start_s) for camera, row in clips.items()]
 
 
-def parse_time(text: str) -> float:
-    """ISO 8601 to seconds since 1970. Without an offset it is the machine's local time."""
+def _start_time(text: str) -> float:
     try:
-        moment = datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00"))
-        time_s, other_s = moment.timestamp(), moment.replace(fold=1).timestamp()
-    except (ValueError, OverflowError, OSError) as error:
-        raise InputError(
-            f"--start-time {text}: is not a date and time. Write it as 2025-03-01T09:30:00, "
-            "with Z or +01:00 after it unless it is local time."
-        ) from error
-    if time_s != other_s:
-        raise InputError(
-            f"--start-time {text}: the clocks changed in that hour, so it is ambiguous. "
-            "Add the offset from UTC, such as +01:00."
-        )
-    return time_s
+        start_s = parse_time(text)
+    except InputError as error:
+        raise InputError(f"--start-time: {error}") from None
+    if not 0 <= start_s < LAST_TIME_S:
+        raise InputError(f"--start-time {text}: is not between 1970 and 2999. Correct the year.")
+    return start_s
 
 
 def _starts_by_clip(
@@ -100,7 +102,7 @@ def _starts_by_clip(
     clips = {(s.camera, index): path for s in sources for index, path in enumerate(s.paths)}
     if texts and not clips:
         raise InputError("--start-time is for recordings, and every source is live. Leave it out.")
-    bare = [parse_time(text) for text in texts if "=" not in text]
+    bare = [_start_time(text) for text in texts if "=" not in text]
     if len(bare) == 1:
         starts = {(source.camera, 0): bare[0] for source in sources}
     elif len(bare) in (0, len(clips)):
@@ -119,5 +121,5 @@ def _starts_by_clip(
                 f"--start-time {name}=...: does not name one recorded camera or file. "
                 f"The cameras are {', '.join(source.camera for source in sources)}."
             )
-        starts[named[0]] = parse_time(text)
+        starts[named[0]] = _start_time(text)
     return starts

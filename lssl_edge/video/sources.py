@@ -50,7 +50,7 @@ def is_video_source(argument: PathLike) -> bool:
 
     A folder of images is crops, unless it is a MOTChallenge sequence or is given a camera's name.
     """
-    name, place = _split_name(argument)
+    name, place = split_name(argument)
     if SCHEME.match(place) or VARIABLE.fullmatch(place) or _is_webcam(place):
         return True
     path = Path(place)
@@ -74,7 +74,7 @@ def parse_sources(arguments: Sequence[PathLike]) -> list[Source]:
     if not arguments:
         raise InputError("no source was given. Give a video, a webcam's number or a stream.")
     named: dict[str, Source] = {}
-    parsed = [(name, _parse_place(place)) for name, place in map(_split_name, arguments)]
+    parsed = [(name, _parse_place(place)) for name, place in map(split_name, arguments)]
     for name, source in parsed:
         if name is not None:
             named[name] = _join(named.get(name), replace(source, camera=name))
@@ -89,7 +89,7 @@ def for_cameras(
     """Sort an option's `CAMERA=VALUE`s by camera. With one camera its name may be left out."""
     found: dict[str, list[str]] = {}
     for text in values:
-        name, value = _split_name(text)
+        name, value = split_name(text)
         if name is None and len(cameras) == 1:
             (name,) = cameras
         if name is None or name not in cameras:
@@ -113,7 +113,7 @@ def _natural(name: str) -> list[int | str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _split_name(argument: PathLike) -> tuple[str | None, str]:
+def split_name(argument: PathLike) -> tuple[str | None, str]:
     text = os.fspath(argument)
     found = _NAMED.fullmatch(text)
     return (found[1], found[2]) if found and not os.path.lexists(text) else (None, text)

@@ -1,0 +1,146 @@
+"""`lssl-edge watch`."""
+
+import sys
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from lssl_edge.cli import options as shared
+from lssl_edge.cli import video_options as video
+from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, say
+from lssl_edge.cli.video_options import option, stop_on_signals
+from lssl_edge.core.errors import InputError
+from lssl_edge.core.progress import silent
+from lssl_edge.core.times import clock_text, duration_text, parse_duration
+
+if TYPE_CHECKING:
+    from lssl_edge.runtime.watch import Notice, Summary
+
+EXAMPLE = "Example: lssl-edge watch starter 0 --show"
+
+_SOURCES = "Videos, image folders, webcam numbers, rtsp:// or http:// addresses."
+_RATE = "The chance that a stranger is taken for someone in the gallery, such as 0.01."
+
+
+def watch(
+    model: shared.Model,
+    sources: Annotated[list[str], Argument(metavar="[NAME=]SOURCE...", help=_SOURCES)],
+    gallery: Annotated[
+        str | None, option("FILE", "Remember people in this file, or at a postgresql:// URL.")
+    ] = None,
+    tracks: Annotated[str | None, option("FILE", "Write MOT tracks with final identities.")] = None,
+    film: Annotated[
+        str | None, Option("--video", metavar="FILE", help="Write annotated .mp4, .webm or .avi.")
+    ] = None,
+    sheet: Annotated[str | None, option("FILE", "Draw people and their visits as a .png.")] = None,
+    show: Annotated[bool, Option("--show", help="Show each camera in a window; q ends.")] = False,
+    known_only: Annotated[
+        bool, Option("--known-only", help="Name enrolled people, and store nothing of others.")
+    ] = False,
+    false_accept: Annotated[float | None, option("RATE", _RATE)] = None,
+    window: Annotated[
+        str, Option(metavar="TIME", help="Match people seen within this time, or 'forever'.")
+    ] = "1d",
+    retention: Annotated[
+        str | None,
+        option("TIME", "From now on erase sightings and unnamed people after 7d, say; 'forever'."),
+    ] = None,
+    detections: video.Detections = None,
+    detector: video.Detector = None,
+    min_score: video.MinScore = None,
+    zone: video.Zone = None,
+    fps: video.Fps = None,
+    source_fps: video.SourceFps = None,
+    seconds: video.Seconds = None,
+    start_time: video.StartTime = None,
+    threads: shared.Threads = None,
+    provider: shared.Provider = None,
+    json: shared.Json = False,
+) -> None:
+    """Follow people in videos or cameras, and say who is new and who came back."""
+    with stop_on_signals() as stop:
+        from lssl_edge.runtime import watch as library
+        from lssl_edge.runtime.footage import plan_feed
+        from lssl_edge.runtime.matcher import Matcher
+        from lssl_edge.runtime.reidentifier import DEFAULT_FALSE_ACCEPT, Reidentifier
+
+        options = video.footage_options(
+            detections=detections,
+            detector=detector,
+            min_score=min_score,
+            zone=zone,
+            fps=fps,
+            source_fps=source_fps,
+            seconds=seconds,
+            start_time=start_time,
+            threads=threads,
+            provider=provider,
+        )
+        window_s = _period("--window", window)
+        retention_s = None if retention is None else _period("--retention", retention)
+        if known_only and gallery is None:
+            raise InputError("--known-only needs enrolled people. Give their --gallery.")
+        outputs = library.Outputs(tracks, film, sheet, show)
+        # Before the gallery is opened, so that a mistake neither creates nor changes it.
+        outputs.check(plan_feed(sources, options), [model, gallery, *options.input_files()])
+        with (
+            Reidentifier(
+                Matcher(model, threads=threads, provider=provider),
+                gallery,
+                false_accept=DEFAULT_FALSE_ACCEPT if false_accept is None else false_accept,
+                window_s=window_s,
+                known_only=known_only,
+            ) as reidentifier,
+            # On a terminal the events show the progress, and a bar would break their lines.
+            nullcontext(silent) if sys.stdout.isatty() else progress_bars() as progress,
+        ):
+            if retention is not None:
+                reidentifier.gallery.set_retention(retention_s)
+            notify = _print_json_notice if json else _print_notice
+            summary = library.watch(
+                reidentifier, sources, options, outputs, notify=notify, progress=progress, stop=stop
+            )
+        if json:
+            print_json(summary.as_json())
+        else:
+            print_summary(summary)
+
+
+def print_summary(summary: "Summary") -> None:
+    """The people of a run as a table, and its files."""
+    say(f"\n{summary.headline}, in {summary.frames:,} frames.")
+    if summary.people:
+        print_table(
+            ("person", "name", "visits", "in view", "first seen", "last seen", "cameras"),
+            [
+                (
+                    *(v.person, v.name or "-", v.visits, duration_text(v.seen_s)),
+                    *(clock_text(v.first_s), clock_text(v.last_s), ", ".join(v.cameras)),
+                )
+                for v in summary.people
+            ],
+        )
+    for path in summary.files:
+        say(f"Wrote {path}")
+
+
+def _period(name: str, text: str) -> float | None:
+    try:
+        seconds = None if text.strip().lower() == "forever" else parse_duration(text)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if seconds == 0:
+        raise InputError(f"{name} {text}: is no time at all. Give more, or 'forever'.")
+    return seconds
+
+
+def _print_json_notice(notice: "Notice") -> None:
+    print_json(notice.as_json())
+
+
+def _print_notice(notice: "Notice") -> None:
+    if notice.kind not in video.ROUTINE:
+        camera = f"{notice.camera}: " if notice.camera else ""
+        line = f"{clock_text(notice.time_s)}  {camera}{notice.message}"
+        (say if "person" in notice.details else remark)(line)
