@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from lssl_edge.core.arrays import Image
+from lssl_edge.core.arrays import Floats, Image, Ints
 
 _LEAST_DIFFERENCE = 24.0  # levels; about five times the noise of compressed video
 _NOISE_FACTOR = 4.0  # where leaves or a screen flicker, this many of their mean differences
-_CHANNEL_WEIGHTS = np.array([[1, 2, 2]], np.float32)  # Cr and Cb span half the range of Y
 _DARKEST_SHADOW = 0.5  # of the lit brightness, as in OpenCV's MOG2
 _SHADOW_TINT = 5  # levels of Cr or Cb by which a shadow may differ from the darkened ground
 _MEMORY_S = 8.0
@@ -40,6 +39,7 @@ class Background:
         self._difference: Image = np.zeros(image.shape[:2], np.uint8)
         self._free = np.full(image.shape[:2], 255, np.uint8)
         self._learned_s = time_s
+        self._samples = np.arange(self._free.size).reshape(self._free.shape)[::12, ::12].ravel()
 
     def subtract(self, image: Image) -> Foreground:
         """The pixels that differ, once a change of exposure is allowed for."""
@@ -71,12 +71,7 @@ class Background:
         """Whether a blob is the place that someone has left: its outline is not in the picture."""
         outline = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, _SQUARE)
         now, before = (
-            cv2.mean(
-                cv2.transform(
-                    cv2.morphologyEx(part, cv2.MORPH_GRADIENT, _SQUARE), _CHANNEL_WEIGHTS
-                ),
-                outline,
-            )[0]
+            cv2.mean(_levels(cv2.morphologyEx(part, cv2.MORPH_GRADIENT, _SQUARE)), outline)[0]
             for part in (image[region], self._image[region])
         )
         return now < max(_GHOST_EDGE_RATIO * before, _FAINTEST_EDGE)
@@ -87,30 +82,27 @@ class Background:
         self._mean[region][where] = self._image[region][where] = image[region][where]
 
     def _follow_exposure(self, image: Image) -> None:
-        free = self._free[::8, ::8] > 0
-        if np.count_nonzero(free) < free.size / 10:
+        samples = self._samples[self._free.take(self._samples) > 0]
+        if len(samples) < len(self._samples) / 10:
             return
-        now, before = image[::8, ::8][free].astype(np.float32), self._mean[::8, ::8][free]
+        now, before = _pixels(image, samples), _pixels(self._mean, samples)
         change = now - before
-        change[:, 0] = (now[:, 0] + 1) / (before[:, 0] + 1)
-        middle = len(change) // 2
-        gain, red, blue = np.partition(change, middle, axis=0)[middle]
+        change[0] = (now[0] + 1) / (before[0] + 1)
+        gain, red, blue = np.sort(change)[:, len(samples) // 2].tolist()
         if abs(gain - 1) > _EXPOSURE_STEP or max(abs(red), abs(blue)) > 1.5:
             rows = [[gain, 0, 0, 0], [0, gain, 0, 0], [0, 0, gain, 0]]
             affine = np.array(rows, np.float32)
-            affine[1:, 3] = np.median(now[:, 1:] - gain * before[:, 1:], axis=0)
+            affine[1:, 3] = np.sort(now[1:] - gain * before[1:])[:, len(samples) // 2]
             self._mean = np.clip(cv2.transform(self._mean, affine), 0, 255)
             self._image = cv2.convertScaleAbs(self._mean)
 
     def _without_shadows(self, image: Image, changed: Image) -> Image:
         """A shadow darkens the ground and keeps its hue."""
-        places = np.flatnonzero(changed.view(np.int8) < 0)
-        now = image.reshape(-1, 3).take(places, axis=0).astype(np.float32)
-        before = self._mean.reshape(-1, 3).take(places, axis=0)
-        ratio = now[:, 0] / (before[:, 0] + 1)
-        tint = np.abs(now[:, 1:] - 128 - ratio[:, None] * (before[:, 1:] - 128))
-        shadow = (ratio > _DARKEST_SHADOW) & (ratio < 1)
-        shadow &= np.maximum(tint[:, 0], tint[:, 1]) < _SHADOW_TINT
+        (places,) = (changed.ravel() > 0).nonzero()
+        now, before = _pixels(image, places), _pixels(self._mean, places)
+        ratio = now[0] / (before[0] + 1)
+        tint = np.abs(now[1:] - 128 - ratio * (before[1:] - 128))
+        shadow = (ratio > _DARKEST_SHADOW) & (ratio < 1) & (np.maximum(*tint) < _SHADOW_TINT)
         solid = changed.copy()
         solid.reshape(-1)[places[shadow]] = 0
         return solid
@@ -118,4 +110,15 @@ class Background:
 
 def difference(first: Image, second: Image) -> Image:
     """`[H,W]` levels by which two YCrCb images differ."""
-    return cv2.transform(cv2.absdiff(first, second), _CHANNEL_WEIGHTS)
+    return _levels(cv2.absdiff(first, second))
+
+
+def _levels(changes: Image) -> Image:
+    """Cr and Cb span half the range of Y, so they count twice."""
+    luma, red, blue = cv2.split(changes)
+    return cv2.addWeighted(luma, 1, cv2.add(red, blue), 2, 0)
+
+
+def _pixels(image: Image, places: Ints) -> Floats:
+    """`[3,N]`, since NumPy is slow along a short last axis."""
+    return image.reshape(-1, 3).take(places, axis=0).T.astype(np.float32, order="C")

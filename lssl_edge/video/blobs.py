@@ -1,11 +1,11 @@
-"""A foreground mask to connected blobs, and blobs to the boxes of the people in them."""
+"""A foreground mask to blobs: its connected parts, joined where they are pieces of one person."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from lssl_edge.core.arrays import Floats, Image
+from lssl_edge.core.arrays import Image
 from lssl_edge.video.perspective import Perspective
 
 Box = tuple[int, int, int, int]
@@ -13,12 +13,6 @@ Box = tuple[int, int, int, int]
 
 _LEAST_AREA = 12
 _MOST_BLOBS = 200  # rain or noise must not cost quadratic time
-
-# A standing figure as (width, top, bottom), in shares of its own width and height.
-_FIGURE = np.array([(0.45, 0.0, 0.15), (0.9, 0.15, 0.55), (0.7, 0.55, 1.0)])
-_EMPTY_COST = 0.7  # under 1, since clothes that match the ground leave holes in a real person
-_LEAST_GAIN, _LEAST_GAIN_AGAIN = 0.3, 0.15  # share of a figure that only it explains
-_MOST_IN_A_BLOB = 12
 
 
 @dataclass(frozen=True)
@@ -52,9 +46,12 @@ class Blob:
 
     def trimmed(self) -> "Blob":
         """Without the low columns at its sides: a shadow on the ground, a lead, a swinging foot."""
-        columns = self.mask.sum(axis=0, dtype=np.int32)
-        tall = np.flatnonzero(columns >= 0.15 * columns.max())
-        return self.keeping(self.mask[:, tall[0] : tall[-1] + 1], int(tall[0]))
+        (columns,) = (
+            cv2.reduce(self.mask, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S).reshape(1, -1).tolist()
+        )
+        least = 0.15 * max(columns)
+        tall = [index for index, column in enumerate(columns) if column >= least]
+        return self.keeping(self.mask[:, tall[0] : tall[-1] + 1], tall[0])
 
     def keeping(self, mask: Image, from_column: int = 0) -> "Blob":
         """The blob of a part of the mask, which must not be empty."""
@@ -99,81 +96,15 @@ def join_pieces(blobs: list[Blob], perspective: Perspective) -> list[Blob]:
 
 
 def _are_pieces(a: Blob, b: Blob, perspective: Perspective) -> bool:
+    if max(a.box[0] - b.box[2], b.box[0] - a.box[2]) > max(len(a.mask), len(b.mask)):
+        return False
     left, top, right, bottom = union(a.box, b.box)
     gap_x, gap_y = right - left - a.width - b.width, bottom - top - a.height - b.height
     taller = max(a.height, b.height)
-    if gap_x > taller or gap_y > taller:
+    if gap_y > taller:
         return False
-    if perspective.knows(bottom) and taller < 2 * (height := float(perspective.height(bottom))):
+    if perspective.knows(bottom) and taller < 2 * (height := perspective.height(bottom)):
         if bottom - top <= 1.15 * height and right - left <= 0.55 * height:
             return True
         return min(a.height, b.height) < 0.6 * height and gap_x < 0 and gap_y < 0.2 * height
     return gap_x < -0.5 * min(a.width, b.width) and gap_y < 0.2 * taller
-
-
-def split_group(blob: Blob, perspective: Perspective, earlier: list[Box]) -> list[Box]:
-    """Cover a blob with as few figures of the expected size as explain it."""
-    grid = _Figures(blob, perspective, earlier)
-    chosen: list[int] = []
-    while len(chosen) < _MOST_IN_A_BLOB and (best := grid.best(chosen)) is not None:
-        chosen.append(best)
-    if len(chosen) > 1:  # the first one tends to sit between two people; let each move again
-        for _ in range(len(chosen)):
-            chosen.pop(0)
-            if (best := grid.best(chosen)) is not None:
-                chosen.append(best)
-    return [grid.box(index) for index in chosen]
-
-
-class _Figures:
-    """Every place where a figure could stand in a blob, scored from one integral image."""
-
-    def __init__(self, blob: Blob, perspective: Perspective, earlier: list[Box]) -> None:
-        tallest = float(perspective.height(blob.box[3]))
-        pad, step = round(0.3 * tallest), max(1, round(tallest / 30))
-        self._origin = np.array(blob.box[:2] * 2) - pad
-        mask = cv2.copyMakeBorder(blob.mask, pad, pad, pad, pad, cv2.BORDER_CONSTANT)
-        self._worth = np.where(mask > 0, np.float32(1), np.float32(-_EMPTY_COST))
-        highest = min(0.8 * float(perspective.height(blob.box[1] + 0.7 * tallest)), blob.height)
-        rows = np.arange(pad + highest, pad + blob.height + 0.15 * tallest, step)
-        x, y = (a.ravel() for a in np.meshgrid(np.arange(pad, pad + blob.width, step), rows))
-        height = perspective.height(y + self._origin[1])
-        half = perspective.aspect * height / 2
-        self._boxes = np.stack([x - half, y - height, x + half, y], axis=1)
-        reach, top = _FIGURE[:, :1] * half, y - height
-        sides = np.stack([x - reach, x + reach]).round().clip(0, mask.shape[1])
-        ends = (top + _FIGURE.T[1:, :, None] * height).round().clip(0, mask.shape[0])
-        self._sides, self._ends = sides.astype(np.intp), ends.astype(np.intp)  # [2, parts, N]
-        self._corners = self._ends[:, None] * (mask.shape[1] + 1) + self._sides[None]
-        self._area = np.maximum((np.diff(sides, axis=0) * np.diff(ends, axis=0)).sum((0, 1)), 1)
-        self._least = self._least_gain(earlier, height)
-
-    def best(self, others: list[int]) -> int | None:
-        """The figure that adds most to `others`, if any adds enough."""
-        worth = self._worth.copy()
-        for index in others:
-            parts = zip(self._sides[..., index].T, self._ends[..., index].T, strict=True)
-            for (left, right), (top, bottom) in parts:
-                part = worth[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1]
-                np.minimum(part, 0, out=part)
-        sums = cv2.integral(worth, sdepth=cv2.CV_32F).take(self._corners)
-        gain = (sums[1, 1] - sums[1, 0] - sums[0, 1] + sums[0, 0]).sum(axis=0) / self._area
-        index = int(np.argmax(gain - self._least))
-        return index if gain[index] > self._least[index] else None
-
-    def box(self, index: int) -> Box:
-        left, top, right, bottom = (self._boxes[index] + self._origin).round().astype(int).tolist()
-        return left, top, right, bottom
-
-    def _least_gain(self, earlier: list[Box], height: Floats) -> Floats:
-        """Less is asked of a figure near to where someone just was."""
-        boxes = np.array(earlier, float).reshape(-1, 4) - self._origin
-        inside = (boxes[:, 2:] > 0).all(axis=1) & (boxes[:, :2] < self._worth.shape[::-1]).all(
-            axis=1
-        )
-        boxes = boxes[inside, None]
-        across = (boxes[..., 0] + boxes[..., 2] - self._boxes[:, 0] - self._boxes[:, 2]) / 2
-        away = np.hypot(across, boxes[..., 3] - self._boxes[:, 3]).min(axis=0, initial=np.inf)
-        nearness = np.exp(-np.square(away / (0.2 * height)))
-        least: Floats = _LEAST_GAIN - (_LEAST_GAIN - _LEAST_GAIN_AGAIN) * nearness
-        return least

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from lssl_edge.core.arrays import Floats, Image
+from lssl_edge.core.arrays import Image
 
 _THUMBNAIL = (80, 60)
 _GREY_LEVELS = 4.0  # compression leaves about 2 levels of false colour in a grey picture
 _COLOURED_SHARE = 0.002  # one distant person in colour before a grey wall is about this much
-_CHANGED_LEVELS = 20.0
+_CHANGED_LEVELS = 20
 _CHANGED_SHARE = 0.7  # someone close to a webcam covers up to about half the picture
 _CHANGE_WITHIN_S = 0.5
 _SETTLE_S = 1.0  # automatic exposure and white balance take about this long
@@ -35,7 +35,7 @@ class LightMeter:
     """Follows one camera's light."""
 
     def __init__(self) -> None:
-        self._reference: Floats | None = None
+        self._reference: Image | None = None
         self._reference_s = 0.0
         self._changed_s = -float("inf")
 
@@ -45,23 +45,21 @@ class LightMeter:
         thumbnail = cv2.cvtColor(
             cv2.resize(double, _THUMBNAIL, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2YCrCb
         )
-        luma = thumbnail[..., 0].astype(np.float32)
-        changed = self._reference is not None and bool(
-            np.mean(np.abs(luma - self._reference) > _CHANGED_LEVELS) > _CHANGED_SHARE
-        )
+        luma, *chroma = cv2.split(thumbnail)
+        reference = luma if self._reference is None else self._reference
+        differing = int(np.count_nonzero(cv2.absdiff(luma, reference) > _CHANGED_LEVELS))
+        changed = differing > _CHANGED_SHARE * luma.size
         if changed:
             self._changed_s = time_s
         if changed or self._reference is None or abs(time_s - self._reference_s) > _CHANGE_WITHIN_S:
             self._reference, self._reference_s = luma, time_s
         settled = not 0 <= time_s - self._changed_s < _SETTLE_S
-        return Light(_is_monochrome(thumbnail), changed, settled)
+        return Light(_is_monochrome(luma, chroma), changed, settled)
 
 
-def _is_monochrome(image_ycrcb: Image) -> bool:
+def _is_monochrome(luma: Image, chroma: list[Image]) -> bool:
     """Infrared pictures are grey or have one tint: their colour follows from their brightness."""
-    pixels = image_ycrcb.reshape(-1, 3).astype(np.float32)
-    pixels -= cv2.mean(image_ycrcb)[:3]
-    luma, chroma = pixels[:, 0], pixels[:, 1:]
-    residual = np.abs(chroma - np.outer(luma, luma @ chroma / (luma @ luma + 1)))
-    coloured = np.maximum(residual[:, 0], residual[:, 1]) > _GREY_LEVELS
-    return bool(np.count_nonzero(coloured) < _COLOURED_SHARE * len(pixels))
+    brightness, *colours = (p.ravel() - np.float32(cv2.mean(p)[0]) for p in (luma, *chroma))
+    spread = brightness @ brightness + 1
+    red, blue = (np.abs(c - brightness * (brightness @ c / spread)) for c in colours)
+    return int(np.count_nonzero(np.maximum(red, blue) > _GREY_LEVELS)) < _COLOURED_SHARE * luma.size

@@ -1,5 +1,6 @@
 """Webcams and streams. Each is read by its own thread, and only its newest frame is kept."""
 
+import atexit
 import threading
 import time
 from collections import deque
@@ -54,6 +55,9 @@ class LiveReader:
     def join(self) -> None:
         """Wait briefly. A thread that is waiting for a dead camera ends with its timeout."""
         self._thread.join(0.5)
+        if self._thread.is_alive():
+            # A thread that returns from OpenCV while Python shuts down aborts the process.
+            atexit.register(self._thread.join, 2 * captures.OPEN_TIMEOUT_S)
 
     def _run(self) -> None:
         wait_s = _FIRST_WAIT_S

@@ -1,4 +1,4 @@
-"""The built-in detector: whatever differs from a fixed camera's background and could be a person."""
+"""The built-in detector: what differs from a fixed camera's background and could be a person."""
 
 import math
 
@@ -7,9 +7,10 @@ import numpy as np
 
 from lssl_edge.core.arrays import Image
 from lssl_edge.video.background import Background, Foreground, difference
-from lssl_edge.video.blobs import Blob, Box, find_blobs, join_pieces, region_of, split_group
+from lssl_edge.video.blobs import Blob, Box, find_blobs, join_pieces, region_of
 from lssl_edge.video.boxes import NO_BOXES, Boxes
 from lssl_edge.video.frames import Frame
+from lssl_edge.video.groups import split_group
 from lssl_edge.video.perspective import Perspective
 
 HOLD_S = 180.0
@@ -19,12 +20,11 @@ _WORKING_PIXELS = 110_000  # 384x288: a person a tenth of the picture high keeps
 _LEAST_HEIGHT = 0.06  # of the picture; smaller people have too few pixels to be told apart
 _MOST_CHANGED = 0.85  # more of the picture than this, and the camera was moved
 _STIR_LEVELS, _STIR_SHARE = 24, 0.03
-_SPECK = np.ones((3, 3), np.uint8)
 _BRIDGE = np.ones((5, 3), np.uint8)
 
 
 class MotionDetector:
-    """Needs no download. People who stop are kept, and those in the first frame found as they move."""
+    """People who stop are kept, and those in the first frame are found as they move."""
 
     def __init__(self) -> None:
         self._background: Background | None = None
@@ -89,13 +89,14 @@ class MotionDetector:
         if not cut and left > 0 and right < columns and _looks_like_one_person(blob):
             perspective.observe(bottom, blob.height, blob.width)
         if perspective.knows(bottom) and bottom < rows:
-            height = float(perspective.height(bottom))
+            height = perspective.height(bottom)
             if blob.height < 0.5 * height or blob.width < 0.12 * height:
                 return []
-            if blob.height > 1.2 * height or blob.width > 1.5 * perspective.aspect * height:
-                if people := split_group(blob, perspective, self._people):
-                    if len(people) > 1 or blob.height > 1.2 * height or blob.width > 0.7 * height:
-                        return people
+            too_large = blob.height > 1.2 * height or blob.width > 0.7 * height
+            if too_large or blob.width > 1.5 * perspective.aspect * height:
+                people = split_group(blob, perspective, self._people)
+                if len(people) > 1 or (people and too_large):
+                    return people
         widest = 2.5 if bottom == rows else 1.2  # head and shoulders at a laptop are wide
         upright = 0.12 * blob.height < blob.width < widest * blob.height
         return [blob.box] if upright and blob.fill > 0.2 else []
@@ -121,7 +122,8 @@ def _without_shadow(blob: Blob, foreground: Foreground) -> Blob:
     if cv2.countNonZero(solid) < 0.3 * cv2.countNonZero(blob.mask):
         return blob
     above_solid = np.maximum.accumulate(solid[::-1], axis=0)[::-1]
-    return blob.keeping(blob.mask & above_solid) if (blob.mask & above_solid).any() else blob
+    body = blob.mask & above_solid
+    return blob.keeping(body) if cv2.countNonZero(body) else blob
 
 
 def _looks_like_one_person(blob: Blob) -> bool:

@@ -39,22 +39,27 @@ class Perspective:
         """Whether enough people have been seen near this row."""
         return self._line is not None and self._known_rows[0] <= foot_row <= self._known_rows[1]
 
-    def height(self, foot_rows: Floats | float) -> Floats:
-        """The height of someone who stands in each of these rows."""
+    def height(self, foot_row: float) -> float:
+        """The height of someone who stands in this row."""
         slope, intercept = self._line or (0.0, 0.0)
-        return np.maximum(slope * np.asarray(foot_rows) + intercept, 8.0)
+        return max(slope * foot_row + intercept, 8.0)
 
     def _fit(self, samples: Floats) -> None:
         """Theil and Sen's line, which ignores the groups and fragments among the samples."""
         rows, heights, widths = samples.T
         some = samples[:: 1 + len(samples) // 100]
         apart, taller = (some[:, None, column] - some[None, :, column] for column in (0, 1))
-        far = apart > 0.3 * np.median(heights)
-        slope = max(float(np.median(taller[far] / apart[far])), 0.0) if far.any() else 0.0
-        intercept = float(np.median(heights - slope * rows))
-        scatter = np.median(np.abs(heights - slope * rows - intercept) / heights)
+        far = apart > 0.3 * _median(heights)
+        slope = max(_median(taller[far] / apart[far]), 0.0) if far.any() else 0.0
+        intercept = _median(heights - slope * rows)
+        scatter = _median(np.abs(heights - slope * rows - intercept) / heights)
         self._line = (slope, intercept) if scatter < _MOST_SCATTER else None
-        self.aspect = float(np.median(widths / heights))
-        low, high = np.quantile(rows, [0.02, 0.98])
-        reach = max(0.3 * float(np.median(heights)), high - low)
+        self.aspect = _median(widths / heights)
+        low, high = np.sort(rows)[[len(rows) // 50, -1 - len(rows) // 50]].tolist()
+        reach = max(0.3 * _median(heights), high - low)
         self._known_rows = (low - reach, high + reach)
+
+
+def _median(values: Floats) -> float:
+    """NumPy's own imports its masked arrays, which takes as long as fifty frames."""
+    return float(np.sort(values)[len(values) // 2])

@@ -13,7 +13,6 @@ from lssl_edge.video.frames import Frame, Health, Notify, Thinner
 from lssl_edge.video.recordings import Recording, open_recording
 from lssl_edge.video.sources import Recorded
 
-
 FirstStart = Callable[[str, float], float]
 """Takes a recording's fingerprint and start, and returns the start that it was first given."""
 

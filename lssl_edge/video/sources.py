@@ -168,7 +168,7 @@ def _join(earlier: Source | None, source: Source) -> Source:
 
 
 def _with_distinct_names(sources: list[Source], taken: Collection[str]) -> list[Source]:
-    """`door/clip.mp4` and `till/clip.mp4` become `door-clip` and `till-clip`; others get numbers."""
+    """`door/a.mp4` and `till/a.mp4` become `door-a` and `till-a`; others get numbers."""
     counts = Counter(source.camera for source in sources)
     used, renamed = set(taken), []
     for source in sources:
