@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lssl_edge.core.arrays import Bools, Floats, Ints
+from lssl_edge.core.errors import InputError
 from lssl_edge.core.labels import Labels, Pairs
 
 _SKIPPED_LISTED = 100
@@ -26,6 +27,8 @@ class Role(IntEnum):
     GALLERY = 2
     DISTRACTOR = 3
     """In the gallery, and nobody's match."""
+    TEST = 4
+    """Both probe and gallery."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,8 @@ class Dataset:
         """The training part of a fixed split; otherwise everything."""
         if self.roles is None:
             return self
+        if not (self.roles == Role.TRAIN).any():
+            raise InputError(f"{self.source}: its split has no training part. Add one.")
         return replace(self.take(self.roles == Role.TRAIN), roles=None)
 
     def summary(self) -> dict[str, Any]:

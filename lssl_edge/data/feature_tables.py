@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from itertools import islice
+from string import digits
 
 import numpy as np
 
@@ -48,6 +49,8 @@ def read_feature_table(file: TextFile) -> Listing:
     listing = Listing(str(file.path), "feature table", features=np.stack(rows), columns=columns)
     listing.unlabelled = "Name a column 'person', or give --labels FILE or --pairs FILE."
     listing.notes += encoding_notes(file)
+    if chosen != sorted(chosen):
+        listing.notes.append("the feature columns are taken in the order of their numbers")
     used = {*chosen, *header.positions.values()}
     if others := [name for at, name in enumerate(header.cells) if name and at not in used]:
         listing.notes.append(f"not taken as features: {', '.join(others[:10])}")
@@ -90,7 +93,11 @@ def _feature_columns(file: TextFile, header: Header) -> list[int]:
         )
     # Beside f0, f1, ... a column such as "age" is a remark; beside "red1", "red2" it may not be.
     numbered = [at for at in candidates if _NUMBERED.fullmatch(keys[at])]
-    return numbered if len(numbered) >= max(2, 0.75 * len(candidates)) else candidates
+    if len(numbered) < max(2, 0.75 * len(candidates)):
+        return candidates
+    if len({keys[at].rstrip(digits) for at in numbered}) == 1:  # one series: f2 comes before f10
+        numbered.sort(key=lambda at: (len(keys[at]), keys[at]))
+    return numbered
 
 
 def _series(keys: list[str]) -> list[int]:

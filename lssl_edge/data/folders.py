@@ -8,7 +8,7 @@ from pathlib import Path
 from lssl_edge.core.errors import InputError
 from lssl_edge.core.files import PathLike
 from lssl_edge.core.images import IMAGE_SUFFIXES
-from lssl_edge.data.dataset import Skipped
+from lssl_edge.data.dataset import Role, Skipped
 from lssl_edge.data.listing import ROLES, Listing
 
 Group = tuple[tuple[str, ...], list[str]]
@@ -44,7 +44,8 @@ def read_folder(folder: Path) -> Listing:
     if _MARKET_PARTS.keys() <= set(inside):
         return _read_split(folder, _MARKET_PARTS)
     parts = {name: name.casefold() for name in inside if name.casefold() in ROLES}
-    if {"train", "query", "gallery"} <= set(parts.values()):
+    roles = {ROLES[word] for word in parts.values()}
+    if {Role.QUERY, Role.GALLERY} <= roles or {Role.TRAIN, Role.TEST} <= roles:
         return _read_split(folder, parts)
     skipped: list[Skipped] = []
     groups = list(_walk(str(folder), skipped, recursive=True))
@@ -99,7 +100,7 @@ def _recognise(groups: Sequence[Group]) -> tuple[str, Label] | None:
         if all(len(below) == 1 for below in nested):
             return None
         return "camera/person folders", lambda below, _: (_part(below, 1), _part(below, 0))
-    if tops <= {*ROLES, "test", "val", "valid", "validation"}:
+    if tops <= ROLES.keys():
         return None
     layout = "person/camera folders" if max(map(len, nested)) > 1 else "person folders"
     return layout, lambda below, _: (_part(below, 0), _part(below, 1))

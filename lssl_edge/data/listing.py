@@ -14,12 +14,12 @@ from lssl_edge.data.tables import clean_ids
 
 Key = TypeVar("Key", bound=Hashable)
 
-ROLES = {role.name.lower(): role for role in Role} | {"training": Role.TRAIN, "probe": Role.QUERY}
-_NOBODY = {
-    "": "no label",
-    "-1": "labelled -1: junk or untracked",
-    **dict.fromkeys(("nan", "NaN", "NA", "N/A", "n/a", "#N/A", "NULL", "null"), "no label"),
+ROLES = {role.name.lower(): role for role in Role} | {
+    "training": Role.TRAIN,
+    "probe": Role.QUERY,
+    **dict.fromkeys(("testing", "val", "valid", "validation"), Role.TEST),
 }
+_NOBODY = {"": "no label", "-1": "labelled -1: junk or untracked"}
 
 
 @dataclass
@@ -91,8 +91,8 @@ class Listing:
         words = ["train" if reason else word.casefold() for word, reason in cells]
         if unknown := sorted(set(words) - ROLES.keys()):
             raise InputError(
-                f"{self.source}: the split {unknown[0]!r} is unknown. Use train, query, gallery "
-                "and distractor, or rename the column."
+                f"{self.source}: the split {unknown[0]!r} is unknown. Use train with test, or "
+                "with query, gallery and distractor; or rename the column."
             )
         return np.array([ROLES[word] for word in words], np.int8)
 

@@ -63,11 +63,11 @@ def resolve_paths(folder: Path, cells: Sequence[str]) -> list[str]:
         if cell.isascii() or exists(path):
             return path
         # macOS stores an accent as a character of its own; other systems do not.
-        spellings = (
-            path[: len(path) - len(slashed)] + unicodedata.normalize(form, slashed)
-            for form in ("NFC", "NFD")
-        )
-        return next(filter(exists, spellings), path)
+        forms = [unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")]
+        if os.name == "posix":  # names on disk are UTF-8 even where the locale says otherwise
+            forms += [os.fsdecode(form.encode(errors="surrogateescape")) for form in forms]
+        start = path[: len(path) - len(slashed)]
+        return next(filter(exists, (start + form for form in forms)), path)
 
     return [resolve(cell) if cell else "" for cell in cells]
 

@@ -44,7 +44,8 @@ def read_image_pairs(file: TextFile) -> Dataset:
             f"{file.path}: pairs rows by number. Give the features as DATA, and this as --pairs."
         )
     rows, paths = number(resolve_paths(file.path.parent, cells))
-    return Dataset(str(file.path), "pair list", list(paths), labels=_pairs(table, rows))
+    pairs = _pairs(table, rows)
+    return Dataset(str(file.path), "pair list", list(paths), labels=pairs, notes=_notes(table))
 
 
 def attach_pairs(listing: Listing, file: TextFile) -> Dataset:
@@ -64,16 +65,24 @@ def attach_pairs(listing: Listing, file: TextFile) -> Dataset:
         for at in np.arange(count)[~whole]
     ]
     dataset = listing.bare()
-    return replace(dataset, labels=pairs.take(whole), skipped=(*dataset.skipped, *skipped))
+    return replace(
+        dataset,
+        labels=pairs.take(whole),
+        skipped=(*dataset.skipped, *skipped),
+        notes=dataset.notes + _notes(table),
+    )
 
 
 def _pairs(table: Table, rows: Ints) -> Pairs:
     first, second = np.split(rows, 2)
-    folds = table.columns.get("fold")
-    if folds and any(folds) and not all(folds):
-        raise table.error(folds.index(""), "the fold is missing. Give every pair one.")
-    fold = number(clean_ids(folds))[0] if folds and any(folds) else None
-    return Pairs(first, second, _same(table), fold)
+    folds = table.ids("fold")
+    return Pairs(first, second, _same(table), number(folds)[0] if folds else None)
+
+
+def _notes(table: Table) -> tuple[str, ...]:
+    if "same" in table.columns:
+        return ()
+    return (f"{table.file.path.name} has no column 'same', so every pair is taken as one person",)
 
 
 def _same(table: Table) -> Bools:

@@ -22,6 +22,11 @@ LABEL_COLUMNS: Names = {
 }
 
 _SPREADSHEET_ID = re.compile(r'(-?\d+)[.,]0+|="(.*)"')
+_FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
+_NO_VALUE = frozenset(
+    {"nan", "NaN", "NA", "<NA>", "N/A", "n/a", "NULL", "null"}
+    | {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"}
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,13 @@ class Table:
 
     def error(self, row: int, message: str) -> InputError:
         return self.file.error(self.lines[row], message)
+
+    def ids(self, name: str) -> list[str] | None:
+        """An optional column's ids, which every row must have if any does."""
+        ids = clean_ids(self.columns.get(name, []))
+        if any(ids) and not all(ids):
+            raise self.error(ids.index(""), f"the {name} is missing. Give every row one.")
+        return ids if any(ids) else None
 
 
 @dataclass(frozen=True)
@@ -117,11 +129,16 @@ def header_key(cell: str) -> str:
 
 
 def clean_ids(cells: Sequence[str]) -> list[str]:
-    """Ids are text, so `007` stays `007`; but `7.0` and `="7"` are how programs write `7`."""
+    """Ids are text, so `007` stays `007`; but `7.0` and `="7"` are how programs write `7`.
+
+    What they write for a missing value becomes ''.
+    """
     cleaned = {}
     for cell in set(cells):
-        found = _SPREADSHEET_ID.fullmatch(cell)
-        cleaned[cell] = unicodedata.normalize("NFC", (found[1] or found[2]) if found else cell)
+        text = cell.translate(_FULL_WIDTH_DIGITS)
+        if found := _SPREADSHEET_ID.fullmatch(text):
+            text = found[1] or found[2]
+        cleaned[cell] = "" if text in _NO_VALUE else unicodedata.normalize("NFC", text)
     return [cleaned[cell] for cell in cells]
 
 
