@@ -84,6 +84,16 @@ class Server:
             connection.execute(f"CREATE DATABASE {name}")
         self.url = self._url(name)
 
+    def table_bytes(self):
+        """The files of the present database, as they are on the disk."""
+        import psycopg
+
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute("CHECKPOINT")
+            query = "SELECT oid FROM pg_database WHERE datname = current_database()"
+            [(number,)] = connection.execute(query)
+        return b"".join(path.read_bytes() for path in (self.data / "base" / str(number)).iterdir())
+
     def stop(self):
         if self._process is not None:
             self.thaw()

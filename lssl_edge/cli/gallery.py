@@ -122,7 +122,9 @@ def _report(json: bool, text: str, **fields: object) -> None:
         say(text)
 
 
-app.command("list", epilog="Example: lssl-edge gallery list people.db")(gallery_reports.people)
+app.command("list", epilog="Example: lssl-edge gallery list people.db --sheet people.png")(
+    gallery_reports.people
+)
 app.command(epilog="Example: lssl-edge gallery sightings people.db Ann --since yesterday")(
     gallery_reports.sightings
 )

@@ -40,13 +40,23 @@ class By(str, Enum):
     DAY = "day"
 
 
-def people(file: File, timezone: TimeZone = None, json: Json = False) -> None:
+def people(
+    file: File,
+    sheet: Annotated[
+        str | None, Option(metavar="IMAGE", help="Also save a picture of the people.")
+    ] = None,
+    timezone: TimeZone = None,
+    json: Json = False,
+) -> None:
     """List everyone, with when they were first and last seen."""
     from lssl_edge.runtime.gallery import Gallery
+    from lssl_edge.runtime.gallery.sheet import write_people_sheet
 
     zone = parse_zone(timezone)
     with Gallery(file, mode="read") as gallery:
         everyone = gallery.people()
+        if sheet is not None:
+            write_people_sheet(gallery, sheet)
     if json:
         rows = [
             {"person": p.id, "name": p.name, "sightings": p.sightings}

@@ -20,7 +20,8 @@ _UNITS = {
     )
     for name in names.split()
 }
-_DURATION = re.compile(r"(\d+(?:[.,]\d+)?)\s*([a-z]+)")
+_DURATION = re.compile(r"(\d+(?:\.\d+|,\d\d?)?)\s*([a-z]+)")  # 1,000 could be either number
+_LONE_DIGIT = re.compile(r"(?<=[- t])(\d)(?=[-: t]|$)")  # as in 2026-3-1 9:30
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
@@ -62,6 +63,7 @@ def parse_time(text: str, zone: tzinfo | None = None, *, end_of_day: bool = Fals
         return now.timestamp()
     if _DURATION.fullmatch(word):
         return max(now.timestamp() - parse_duration(word), 0.0)
+    word = _LONE_DIGIT.sub(r"0\1", word)
     try:
         if word in _DAYS_BACK:
             return midnight(now.date() + timedelta(end_of_day - _DAYS_BACK[word]), zone)

@@ -48,6 +48,8 @@ def encode_vector(vector: Floats) -> bytes:
     return vector.astype("<f4").tobytes()
 
 
-def decode_vector(content: bytes) -> Floats:
+def decode_vector(content: bytes, gallery_name: str) -> Floats:
     """`[2,K]`."""
+    if len(content) % 8:
+        raise InputError(f"{gallery_name}: a stored vector is damaged. Restore it from a backup.")
     return np.frombuffer(content, "<f4").reshape(2, -1)

@@ -86,6 +86,8 @@ class Gallery(LiveGallery):
         """
         if by not in ("hour", "day"):
             raise InputError(f"Visits cannot be counted by {by!r}. Give 'hour' or 'day'.")
+        if not 0 <= gap_s < math.inf:
+            raise InputError(f"A gap of {gap_s} s is not possible. Give 0 or more.")
         period_s = _period(since_s, until_s)
         tallies = self._ask(lambda db: visits.read_tallies(db, *period_s, gap_s))
         wanted = [tally for tally in tallies if staff or tally.kind != "staff"]

@@ -75,6 +75,11 @@ class Link:
         return len(self._outbox)
 
     @property
+    def unsent_merges(self) -> list[Merge]:
+        """The merges among them."""
+        return [change for change in self._outbox.values() if isinstance(change, Merge)]
+
+    @property
     def busy(self) -> bool:
         """Whether an exchange is under way."""
         return self._flight is not None

@@ -98,7 +98,10 @@ class LiveGallery:
         period_s = -math.inf, math.inf
         if time_s is not None and window_s is not None:
             period_s = time_s - window_s, time_s + window_s
-        return self._index.match(np.asarray(probe, np.float32), None if named_only else period_s)
+        probe = np.asarray(probe, np.float32)
+        if not np.isfinite(probe).all():
+            raise InputError("A probe vector holds NaN or infinity. Take it from Matcher.embed.")
+        return self._index.match(probe, None if named_only else period_s)
 
     def vectors(self, people: Sequence[int]) -> Vectors:
         """The mean vectors of some people."""
@@ -259,7 +262,7 @@ class LiveGallery:
     def _collect(self, timeout_s: float | None) -> None:
         self._check_open()
         if update := self._link.finish(timeout_s):
-            for merge in self._memory.apply(update, all_sent=not self.pending):
+            for merge in self._memory.apply(update, self._link.unsent_merges):
                 self._link.queue(merge)
 
     def _flush(self) -> None:

@@ -55,7 +55,7 @@ class Memory:
         self._merged, self._forgotten = set(), set()
         return news
 
-    def apply(self, update: Update, *, all_sent: bool) -> list[Merge]:
+    def apply(self, update: Update, unsent: list[Merge]) -> list[Merge]:
         """Take in an update. Returns merges that it calls for, already made here."""
         ours = {
             update.former.get(number, number): same_at
@@ -63,17 +63,14 @@ class Memory:
         }
         for number, successor in update.former.items():
             self._retire(number, successor)
-        arrived = []
+        arrived, merged_here = [], {merge.other for merge in unsent}
         for entry in update.people:
-            if entry.id in self._successors and not all_sent:
-                continue  # merged here, and the database does not know yet
+            if entry.id in merged_here:  # the database does not know yet
+                continue
             self._successors.pop(entry.id, None)
             if entry.id not in self.index:
                 arrived.append(entry.id)
             self.index.put(entry)
-        for number, successor in update.former.items():
-            if successor is not None and update.former.get(successor, successor) is None:
-                self._retire(self.resolve(number), None)
         if update.whole:
             for person in {*self.index.ids()} - {e.id for e in update.people} - {*ours}:
                 self._retire(person, None)

@@ -59,6 +59,8 @@ class Puller:
         model = self.matcher.info.fingerprint
         with self.db.transaction():
             used = json.loads(schema.setting(self.db, "models") or "[]")
+            if used[:1] == [model]:
+                return
             used = [model, *(other for other in used if other != model)]
             for old in used[_MODELS_KEPT:]:
                 self.db.run("DELETE FROM lssl_vectors WHERE model = ?", old)
@@ -79,8 +81,8 @@ class Puller:
             self.matcher.info.fingerprint,
             *people,
         )
-        vectors = {look: codec.decode_vector(stored) for *_, look, _, stored in rows if stored}
-        vectors |= self._embed([look for *_, look, _, stored in rows if not stored])
+        vectors = {row[4]: codec.decode_vector(row[6], self.db.name) for row in rows if row[6]}
+        vectors |= self._embed([row[4] for row in rows if not row[6]])
         present = (row for row in rows if row[4] in vectors)
         for (person, name, first_s, last_s), group in groupby(present, itemgetter(0, 1, 2, 3)):
             looks = list(group)

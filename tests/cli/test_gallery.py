@@ -1,0 +1,117 @@
+import csv
+import io
+import json
+from datetime import datetime, timezone
+
+import cv2
+import pytest
+from typer.testing import CliRunner
+
+from lssl_edge.cli.app import app
+from lssl_edge.runtime.gallery import Gallery
+from tests.postgres import postgres, postgres_server  # noqa: F401
+from tests.runtime.gallery.conftest import location  # noqa: F401
+from tests.runtime.gallery.people import MATCHER, arrive, crop, recognised, see
+
+NINE = datetime(2025, 3, 3, 9, tzinfo=timezone.utc).timestamp()
+
+
+@pytest.fixture
+def photos(tmp_path):
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    for shot in range(2):
+        cv2.imwrite(str(folder / f"{shot}.PNG"), crop(9, shot))
+    return folder
+
+
+@pytest.fixture
+def camera(location):  # noqa: F811
+    """A gallery that stays open, as under `watch`."""
+    with Gallery(location, MATCHER) as gallery:
+        see(gallery, arrive(gallery, 1, NINE, 60), NINE + 7200, 30, "till")
+        arrive(gallery, 2, NINE + 600, 120)
+        see(gallery, None, NINE + 86_400)
+        gallery.sync(wait=True)
+        yield gallery
+
+
+@pytest.fixture
+def run(location, camera):  # noqa: F811
+    def run(command, *args):
+        words = ["gallery", command, *map(str, (location, *args))]
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout) if "--json" in args else result.stdout
+
+    return run
+
+
+def test_people_are_edited_under_a_running_camera(run, camera, photos, tmp_path):
+    assert run("enroll", "Ann", photos, "--json") == {"person": 3, "name": "Ann", "photos": 2}
+    assert run("rename", 2, "Bo") == "Person 2 is now Bo.\n"
+    assert run("merge", "Ann", 1, "--json") == {"person": 3, "merged": 1}
+    assert run("forget", "Bo", "--json") == {"forgotten": [2]}
+    times = {"first_seen": "2025-03-03T09:00:00+00:00", "last_seen": "2025-03-03T11:00:30+00:00"}
+    listed = run("list", "--timezone", "UTC", "--json", "--sheet", tmp_path / "people.png")
+    assert listed == {"people": [{"person": 3, "name": "Ann", "sightings": 2, **times}]}
+    assert cv2.imread(str(tmp_path / "people.png")).std() > 10
+    assert run("list", "--timezone", "Asia/Tokyo").splitlines()[1].split()[:5] == (
+        ["3", "Ann", "2", "2025-03-03", "18:00:00"]
+    )
+    assert camera.sync(wait=True).forgotten == {2}
+    assert recognised(camera, 2) == []
+    assert run("rename", "Ann", "", "--json") == {"person": 3, "name": None}
+
+
+def test_visits_agree_as_table_csv_and_json_and_outlive_retention(run):
+    options = "--by", "hour", "--timezone", "Europe/Paris", "--until", "2025-03-03"
+    assert run("visits", *options).splitlines() == [
+        "hour                  visitors  visits  returns  mean stay  unmatched",
+        "2025-03-03 10:00 CET  2         2       0        1m 30s     0",
+        "2025-03-03 12:00 CET  1         1       1        30s        0",
+        "total                 2         3       1        1m 10s     0",
+    ]
+    report = run("visits", *options, "--json")
+    rows = list(csv.DictReader(io.StringIO(run("visits", *options, "--csv"))))
+    assert rows == [{key: str(value) for key, value in row.items()} for row in report["rows"]]
+    assert rows[0]["start"] == "2025-03-03T10:00:00+01:00"
+    run("rename", 2, "Staff")
+    assert run("visits", "--no-staff", "--json")["total"]["visitors"] == 1
+    assert run("retention").endswith("kept for ever.\n")
+    assert run("retention", "7 days", "--json") == {"retention_s": 604_800}
+    assert run("sightings", "--json") == {"sightings": []}
+    assert run("visits", *options, "--json") == report
+
+
+def test_sightings_say_who_where_and_when(run):
+    assert run("sightings", 1, "--since", "2025-03-03 10:00", "--timezone", "UTC", "--json") == {
+        "sightings": [
+            {"person": 1, "name": None, "camera": "till"}
+            | {"start": "2025-03-03T11:00:00+00:00", "end": "2025-03-03T11:00:30+00:00"}
+        ]
+    }
+    assert "unmatched" in run("sightings").splitlines()[-1]
+
+
+def test_an_unreadable_photo_is_reported_and_the_rest_enrolled(cli, photos, tmp_path):
+    (photos / "broken.jpg").write_text("not a photo")
+    result = cli("gallery", "enroll", tmp_path / "people.db", "Ann", photos, "--json")
+    assert json.loads(result.stdout)["photos"] == 2
+    assert "broken.jpg" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["list", "typo.db"], "typo.db: no such gallery"),
+        (["list", "notes.txt"], "notes.txt: is damaged or not a gallery"),
+        (["enroll", "new.db", "Ann", "broken.jpg"], "broken.jpg: is not a JPEG"),
+        (["visits", "new.db", "--since", "03/04/2025"], "Write it as 2026-03-01"),
+    ],
+)
+def test_wrong_input_exits_with_2_and_makes_no_file(cli, tmp_path, words, message):
+    for name in ("notes.txt", "broken.jpg"):
+        (tmp_path / name).write_text("some text " * 20)
+    assert message in cli("gallery", *words, status=2, cwd=tmp_path).stderr
+    assert not list(tmp_path.glob("*.db"))

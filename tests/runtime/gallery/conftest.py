@@ -1,0 +1,31 @@
+"""Every test that takes `location` or `open_gallery` runs on SQLite and on PostgreSQL."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from lssl_edge.runtime.gallery import Gallery, live
+from tests.postgres import postgres, postgres_server  # noqa: F401
+from tests.runtime.gallery.people import MATCHER
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def location(request, tmp_path):
+    if request.param == "sqlite":
+        return tmp_path / "people.db"
+    return request.getfixturevalue("postgres").url
+
+
+@pytest.fixture
+def open_gallery(location, monkeypatch):
+    """Each call is another process or device, which is closed when the test ends."""
+    monkeypatch.setattr(live, "_CLOSE_WAIT_S", 2.0)
+    with ExitStack() as stack:
+        yield lambda matcher=MATCHER, **options: stack.enter_context(
+            Gallery(location, matcher, **options)
+        )
+
+
+@pytest.fixture
+def gallery(open_gallery):
+    return open_gallery()
