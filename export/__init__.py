@@ -1,1 +1,1 @@
-"""A fitted model to one ONNX graph."""
+"""A fitted model to one ONNX graph, and back."""

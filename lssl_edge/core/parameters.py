@@ -12,6 +12,26 @@ TINY_NORM = 1e-12  # a sample at the mean has no direction; it stays the zero ve
 
 
 @dataclass(frozen=True)
+class StripeBasis:
+    """The first step of a stripe descriptor's projection: the same few axes for every stripe.
+
+    Stripes hold the same kinds of numbers, so sharing axes loses next to nothing, and it makes
+    the projection several times smaller and faster.
+    """
+
+    stripes: int
+    axes: Floats
+    """`[F,k]`, for stripes of F numbers."""
+
+    def __call__(self, features: Floats) -> Floats:
+        """`[N,stripes·F+E]` to `[N,stripes·k+E]`. A backbone's E columns pass through."""
+        (size, kept), rows = self.axes.shape, len(features)
+        end = self.stripes * size
+        reduced = features[:, :end].reshape(-1, size) @ self.axes
+        return np.hstack([reduced.reshape(rows, self.stripes * kept), features[:, end:]])
+
+
+@dataclass(frozen=True)
 class Correction:
     """A sample's bias in the score, as a function of its unit vector x: one hidden layer.
 
@@ -38,9 +58,9 @@ class Parameters:
     """
 
     mean: Floats
-    """`[D]`"""
+    """`[R]`, where R is D, or what the stripe basis leaves of it."""
     projection: Floats
-    """`[D,d]`"""
+    """`[R,d]`"""
     diagonal: Floats
     """`[d]`, the diagonal of Mb + 2Md, in descending order."""
     mahalanobis: Floats
@@ -49,10 +69,19 @@ class Parameters:
     scale: float = 1.0
     offset: float = 0.0
     correction: Correction | None = None
+    basis: StripeBasis | None = None
+
+    @property
+    def feature_dim(self) -> int:
+        """D, the length of a descriptor."""
+        if self.basis is None:
+            return len(self.mean)
+        size, kept = self.basis.axes.shape
+        return len(self.mean) + self.basis.stripes * (size - kept)
 
     def project(self, features: Floats) -> Floats:
         """`[N,D]` descriptors to `[N,d]` samples x."""
-        x = (features - self.mean) @ self.projection
+        x = ((self.basis(features) if self.basis else features) - self.mean) @ self.projection
         return unit_rows(x) if self.l2_norm else x
 
     def score(self, x: Floats, y: Floats) -> Floats:
@@ -83,6 +112,7 @@ class Parameters:
         arrays = [self.mean, self.projection, self.diagonal, self.mahalanobis]
         arrays.append(np.array([self.l2_norm, self.scale, self.offset]))
         arrays.extend(vars(self.correction).values() if self.correction else [])
+        arrays.extend([self.basis.axes] if self.basis else [])
         digest = hashlib.sha256(context.encode())
         for array in arrays:
             digest.update(np.ascontiguousarray(array, "<f4").tobytes())

@@ -16,13 +16,13 @@ class Moments:
 
     commonness: Floats
     difference: Floats
-    count: int
+    count: float
     dissimilar_difference: Floats | float = 0.0
     """The covariance of e over dissimilar pairs, which only KISSME needs."""
 
     def merge(self, other: "Moments") -> "Moments":
         """The moments of both sets of people together."""
-        share = other.count / max(self.count + other.count, 1)
+        share = other.count / (self.count + other.count or 1)
         return replace(
             self,
             commonness=self.commonness + share * (other.commonness - self.commonness),

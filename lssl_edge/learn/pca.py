@@ -1,5 +1,7 @@
 """Principal axes, by whichever route is cheapest for the matrix's shape."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from lssl_edge.core.arrays import Floats
@@ -7,6 +9,33 @@ from lssl_edge.core.arrays import Floats
 EXACT_UP_TO = 2048  # the side of the largest matrix to decompose: about two seconds
 _SUBSPACE = 896  # otherwise PCA works within this many directions, or twice those wanted
 _RANK_TOLERANCE = 1e-6  # variance below this share of the largest is float32's rounding
+
+
+@dataclass(frozen=True)
+class Principal:
+    """A fitted PCA."""
+
+    mean: Floats
+    axes: Floats
+    """`[D,dim]`, by falling variance."""
+    coordinates: Floats
+    """The training rows in as few columns as hold them, for cross-validation to repeat PCA in."""
+
+    @classmethod
+    def fit(cls, features: Floats, dim: int, rng: np.random.Generator) -> "Principal":
+        """The first `dim` axes of `[N,D]` rows, where `dim` is at most D."""
+        mean = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
+        centred = features - mean
+        basis = working_basis(centred, dim, rng)
+        coordinates = centred @ basis
+        if min(centred.shape) > EXACT_UP_TO:  # the basis only spans the axes
+            turn = principal_axes(coordinates, basis.shape[1])
+            basis, coordinates = basis @ turn, coordinates @ turn
+        return cls(mean, complete(basis[:, :dim], dim, rng), coordinates)
+
+    def project(self, features: Floats) -> Floats:
+        """`[N,dim]`"""
+        return (features - self.mean) @ self.axes
 
 
 def principal_axes(centred: Floats, dim: int) -> Floats:

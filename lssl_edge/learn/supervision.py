@@ -66,6 +66,10 @@ class Supervision:
             return replace(moments, dissimilar_difference=difference)
         return moments
 
+    def has_similar_pairs(self) -> bool:
+        """Whether there is anything to learn from."""
+        return self.moments(np.ones((len(self.person), 1))).count > 0
+
     def same(self) -> Bools:
         """`[N,N]`: the similar pairs."""
         same: Bools = (self.person[:, None] == self.person) & (self.view[:, None] != self.view)
@@ -75,7 +79,7 @@ class Supervision:
         """`[N,N]`: pairs of different people, from different cameras where there are several."""
         if self.apart is not None:
             known: Bools = self.apart[self.person][:, self.person].toarray()
-            return known
+            return known & (self.person[:, None] != self.person)
         different: Bools = self.person[:, None] != self.person
         across: Bools = different & (self.camera[:, None] != self.camera)
         return across if across.any() else different

@@ -1,0 +1,130 @@
+"""A whole model in memory: turned into a checked file, or read back from one."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import onnx
+
+from lssl_edge.core.arrays import Floats, Image
+from lssl_edge.core.errors import InputError, LsslEdgeError
+from lssl_edge.core.limits import MAX_MODEL_BYTES
+from lssl_edge.core.modelfile import INPUTS, ModelInfo, read_info
+from lssl_edge.core.parameters import Parameters
+from lssl_edge.core.sessions import open_session
+from lssl_edge.export.backbone import Backbone
+from lssl_edge.export.front import Front
+from lssl_edge.export.graph import build_graph
+from lssl_edge.export.weights import read_parameters
+from lssl_edge.features import Descriptor
+
+# Of the largest score in the check. Rounding may move a pixel to the next cell of a histogram.
+_TOLERANCE = {"features": 1e-3, "pixels": 2e-2, "int8": 0.2}
+
+
+@dataclass(frozen=True)
+class Model:
+    """`front` is None for a model of the user's own features."""
+
+    parameters: Parameters
+    info: ModelInfo
+    front: Front | None
+
+    @classmethod
+    def fitted(cls, parameters: Parameters, front: Front | None, **facts: Any) -> "Model":
+        """A new model that takes features. `facts` are the rest of its `ModelInfo`."""
+        descriptor = front.descriptor.to_dict() if front and front.descriptor else None
+        backbone = front.backbone.spec if front and front.backbone else None
+        specs = json.dumps([descriptor, backbone])
+        info = ModelInfo(
+            fingerprint=parameters.fingerprint(specs),
+            input="features",
+            feature_dim=parameters.feature_dim,
+            vector_dim=len(parameters.diagonal) + 2,
+            negative_dims=parameters.negative_dims,
+            descriptor=json.loads(specs)[0],
+            backbone=backbone,
+            **facts,
+        )
+        return cls(parameters, info, front)
+
+    @classmethod
+    def from_bytes(cls, content: bytes, name: str) -> "Model":
+        """The model in a file. An int8 file gives its rounded weights."""
+        info = read_info(content, name)
+        open_session(content, name)  # refuses a damaged graph
+        model = onnx.load_from_string(content)
+        descriptor = Descriptor.from_dict(info.descriptor) if info.descriptor else None
+        backbone = Backbone.recover(model, info.backbone) if info.backbone else None
+        stripes = descriptor.layout.stripes if descriptor else 1
+        try:
+            parameters = read_parameters(model, l2_norm=info.settings["l2_norm"], stripes=stripes)
+        except KeyError as error:
+            raise InputError(
+                f"{name}: another tool has changed its graph. Give the file that lssl-edge wrote."
+            ) from error
+        return cls(
+            parameters, info, Front(descriptor, backbone) if descriptor or backbone else None
+        )
+
+    def to_bytes(self, input: str, *, int8: bool = False) -> bytes:
+        """The ONNX file, once it has been run and has given the NumPy model's scores."""
+        info = replace(self.info, input=input, int8=int8)
+        front = self.front if input == "pixels" else None
+        if input == "pixels" and front is None:
+            raise InputError(
+                "the model was trained on your own features, so it cannot take pixels. "
+                "Train on images, or use --input features."
+            )
+        graph = build_graph(self.parameters, info, front.add_nodes if front else None)
+        if graph.ByteSize() > MAX_MODEL_BYTES:
+            raise InputError(
+                f"the model would be past the limit of {MAX_MODEL_BYTES // 2**20} MB. "
+                "Give a smaller --dim or backbone."
+            )
+        content: bytes = graph.SerializeToString()
+        self._check(content, info, front)
+        return content
+
+    def _check(self, content: bytes, info: ModelInfo, front: Front | None) -> None:
+        given: Floats | Image
+        if front:
+            crops = _patchwork()
+            given, features = crops[..., ::-1].copy(), front.describe(list(crops))
+        else:
+            given = features = spread_features(self.parameters, 6)
+        session = open_session(content, "the new graph", threads=1)
+        got = session.run(["score", "evidence"], dict.fromkeys(INPUTS[info.input], given))
+        x = self.parameters.project(features.astype(np.float64))
+        vectors = self.parameters.vectors(x)
+        expected = self.parameters.score(x, x), vectors.probe @ vectors.gallery.T
+        tolerance = _TOLERANCE["int8" if info.int8 else info.input]
+        for actual, wanted in zip(got, expected, strict=True):
+            if not np.abs(actual - wanted).max() <= tolerance * np.abs(wanted).max() + 1e-4:
+                raise LsslEdgeError(
+                    "the graph does not give the fitted model's scores, so nothing was written. "
+                    "Standardise the features, or try another version of ONNX Runtime."
+                )
+
+
+def spread_features(parameters: Parameters, count: int) -> Floats:
+    """Made-up float32 `[count,D]` features that lie all round the model's mean."""
+    directions = np.random.default_rng(0).standard_normal((count, len(parameters.diagonal)))
+    projection = parameters.projection.astype(np.float64)
+    offsets = directions @ (projection / np.maximum((projection**2).sum(axis=0), 1e-60)).T
+    # Far enough from the mean to survive being added to it in float32.
+    offsets *= max(1.0, np.abs(parameters.mean).max() / (np.abs(offsets).max() or 1.0))
+    reduced = parameters.mean + offsets
+    if parameters.basis:
+        stripes, kept = parameters.basis.stripes, parameters.basis.axes.shape[1]
+        own = reduced[:, : stripes * kept].reshape(-1, kept) @ np.linalg.pinv(parameters.basis.axes)
+        reduced = np.hstack([own.reshape(count, -1), reduced[:, stripes * kept :]])
+    return np.asarray(reduced, np.float32)
+
+
+def _patchwork() -> Image:
+    """Three crops of coloured patches and noise, of a size that no descriptor divides."""
+    rng = np.random.default_rng(0)
+    patches = rng.integers(0, 226, (3, 7, 3, 3)).repeat(19, axis=1).repeat(17, axis=2)
+    return (patches + rng.integers(0, 30, patches.shape)).astype(np.uint8)

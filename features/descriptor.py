@@ -1,0 +1,74 @@
+"""The specification of a descriptor, which a model file carries whole."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from importlib import import_module
+from typing import Any, ClassVar
+
+from lssl_edge.core.arrays import Floats, Image
+from lssl_edge.core.errors import InputError
+from lssl_edge.core.files import PathLike
+from lssl_edge.core.layout import Layout
+
+NAMES = ("default", "accurate", "lssl", "kissme")
+
+# Imported on demand, so that a device loads only the code of its own model's descriptor.
+_KINDS = {"stripes": "lssl_edge.features.stripes:Stripes"}
+
+
+@dataclass(frozen=True)
+class Descriptor(ABC):
+    """How a crop becomes `dim` numbers. `named` gives today's; a model keeps its own."""
+
+    name: str
+    kind: ClassVar[str]
+
+    @staticmethod
+    def named(name: str = "default", *, color_names: PathLike | None = None) -> "Descriptor":
+        """`default`, `accurate`, or a paper's: `lssl` or `kissme`.
+
+        `color_names` is van de Weijer's table, which only `lssl` can use.
+        """
+        if name not in NAMES:
+            raise InputError(f"there is no descriptor {name!r}. Use {', '.join(NAMES)}.")
+        if color_names is not None and name != "lssl":
+            raise InputError(f"{color_names}: only the descriptor lssl uses it. Choose that one.")
+        from lssl_edge.features.presets import PRESETS
+
+        return PRESETS[name]
+
+    @staticmethod
+    def from_dict(spec: Mapping[str, Any]) -> "Descriptor":
+        """The descriptor that `to_dict` described."""
+        try:
+            fields = dict(spec)
+            module, name = _KINDS[fields.pop("kind")].split(":")
+            kind: type[Descriptor] = getattr(import_module(module), name)
+            return kind._from_fields(fields)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"the descriptor's specification is not understood ({error}). Upgrade lssl-edge."
+            ) from error
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole specification, for JSON."""
+        return {"kind": self.kind, **asdict(self)}
+
+    @property
+    def dim(self) -> int:
+        """D, the descriptor's length."""
+        return self.layout.dim
+
+    @property
+    @abstractmethod
+    def layout(self) -> Layout:
+        """Which columns belong together, and how much each block should weigh."""
+
+    @abstractmethod
+    def _compute(self, crops_bgr: Sequence[Image]) -> Floats:
+        """float32 `[N,D]` of a few checked `[H,W,3]` uint8 crops, at least one."""
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> "Descriptor":
+        return cls(**fields)

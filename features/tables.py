@@ -1,0 +1,77 @@
+"""The constant matrices of the stripe descriptor: all float32, and each built once."""
+
+from functools import cache
+
+import numpy as np
+
+from lssl_edge.core.arrays import Floats
+
+_NEGLIGIBLE = 1e-5  # smaller weights lead to denormal numbers, which some processors crawl through
+
+
+def floats(values: object) -> Floats:
+    """A contiguous float32 array."""
+    return np.ascontiguousarray(values, np.float32)
+
+
+def centres(count: int) -> Floats:
+    """The middles of `count` equal parts of 0 to 1."""
+    return (np.arange(count) + 0.5) / count
+
+
+@cache
+def column_weights(height: int, width: int, sigma: float, total: int) -> Floats:
+    """`[height·width]`: a Gaussian over columns, since the sides are mostly background."""
+    weights = np.tile(np.exp(-0.5 * ((centres(width) - 0.5) / sigma) ** 2), height)
+    return floats(weights * (total / weights.sum()))
+
+
+@cache
+def stripe_weights(stripes: int, bands: int) -> Floats:
+    """`[stripes,bands]`: triangles that reach each neighbour's middle, and sum to 1."""
+    weights = np.maximum(1 - np.abs(centres(stripes)[:, None] - centres(bands)) * stripes, 0)
+    return floats(weights / weights.sum(axis=1, keepdims=True))
+
+
+@cache
+def sharing(cells: tuple[int, ...], bins: tuple[int, ...]) -> Floats:
+    """`[∏cells,∏bins]`: along each axis, a fine cell's count is shared by its two nearest bins."""
+    shares = np.ones((1, 1))
+    for fine, coarse in zip(cells, bins, strict=True):
+        place = centres(fine).clip(0.5 / coarse, 1 - 0.5 / coarse)
+        share = 1 - np.abs(place[:, None] - centres(coarse)) * coarse
+        shares = np.kron(shares, np.where(share > _NEGLIGIBLE, share, 0))
+    return floats(shares)
+
+
+@cache
+def stripe_sharing(stripes: int, bands: int, cells: int, bins: int) -> Floats:
+    """`[stripes·bins,bands·cells]`: bands to stripes and cells to bins, in one product."""
+    return floats(np.kron(stripe_weights(stripes, bands), sharing((cells,), (bins,)).T))
+
+
+@cache
+def blur(size: int, sigma: float) -> Floats:
+    """`[size,size]`: a Gaussian mean for each row, with `sigma` as a share of the size."""
+    weights = np.exp(-0.5 * ((centres(size)[:, None] - centres(size)) / sigma) ** 2)
+    weights[weights < _NEGLIGIBLE] = 0
+    return floats(weights / weights.sum(axis=1, keepdims=True))
+
+
+@cache
+def difference(size: int) -> Floats:
+    """`[size,size]`: the next value less the previous one; the ends repeat."""
+    identity, index = np.eye(size), np.arange(size)
+    return floats(identity[np.minimum(index + 1, size - 1)] - identity[np.maximum(index - 1, 0)])
+
+
+@cache
+def averaging(size: int, factor: int) -> Floats:
+    """`[size/factor,size]`: the mean of each run of `factor` values."""
+    return floats(np.kron(np.eye(size // factor), np.full(factor, 1 / factor)))
+
+
+@cache
+def selection(size: int, picked: tuple[int, ...]) -> Floats:
+    """`[size,len(picked)]`: picks columns, faster than a graph's `Gather` does."""
+    return floats(np.eye(size)[:, picked])

@@ -1,0 +1,70 @@
+"""The line from scores to evidence, found on held-out people and carried to the final model.
+
+A model fitted on all people scores strangers on another scale than one fitted on three quarters.
+So each model's scores are first measured against those of its own training people.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from lssl_edge.core.arrays import Floats
+
+_FALSE_MATCHES_NEEDED = 30  # a rate is read off the data only if that many pairs lie beyond it
+_ANCHORS = (2.0, 4.0)  # the line is exact at these two values of evidence
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """Where a model's scores for different training people lie."""
+
+    high: float
+    spread: float
+
+    @classmethod
+    def of(cls, different: Floats) -> "Yardstick":
+        """From the scores of pairs of different people."""
+        high = float(np.quantile(different, 0.99))
+        return cls(high, float(different.std()) or abs(high) or 1.0)
+
+    def __call__(self, scores: Floats) -> Floats:
+        return (scores - self.high) / self.spread
+
+
+@dataclass(frozen=True)
+class Line:
+    """evidence = scale · score + offset"""
+
+    scale: float
+    offset: float
+
+    def __call__(self, scores: Floats) -> Floats:
+        return self.scale * scores + self.offset
+
+    def after(self, yardstick: Yardstick) -> "Line":
+        """The line for raw scores, where this one takes those that `yardstick` has measured."""
+        scale = self.scale / yardstick.spread
+        return Line(scale, self.offset - scale * yardstick.high)
+
+
+def fit_line(different: Sequence[Floats], people: int) -> Line:
+    """From the measured scores of different people in each fold, `people` in all."""
+    scores = np.concatenate(different)
+    # Crops of the same two people score alike, so they count as only a few pairs.
+    pairs = min(len(scores), 10 * people**2 / len(different))
+    rarest = min(_FALSE_MATCHES_NEEDED / pairs, 0.1)
+    low, high = (_threshold(scores, 10**-evidence, rarest) for evidence in _ANCHORS)
+    scale = (_ANCHORS[1] - _ANCHORS[0]) / max(high - low, 0.3 * float(scores.std()), 1e-2)
+    return Line(scale, _ANCHORS[0] - scale * low)
+
+
+def _threshold(scores: Floats, rate: float, rarest: float) -> float:
+    """The score that `rate` of pairs exceed. Past the `rarest` seen, the tail is taken as normal."""
+    if rate >= rarest:
+        return float(np.quantile(scores, 1 - rate))
+    commoner = min(30 * rarest, 0.5)
+    near, far = np.quantile(scores, [1 - commoner, 1 - rarest])
+    slope = (far - near) / (ndtri(commoner) - ndtri(rarest))
+    return float(far + slope * (ndtri(rarest) - ndtri(rate)))

@@ -1,0 +1,135 @@
+"""From labelled features to a calibrated model: the steps of a fit, in order."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lssl_edge.core.arrays import Floats, Ints
+from lssl_edge.core.errors import InputError
+from lssl_edge.core.labels import Labels, Pairs
+from lssl_edge.core.layout import Layout
+from lssl_edge.core.parameters import Parameters
+from lssl_edge.core.progress import Progress, silent
+from lssl_edge.learn.folds import make_folds, some_rows
+from lssl_edge.learn.head import Head, fit_space
+from lssl_edge.learn.holdout import calibrate
+from lssl_edge.learn.linking import link_tracks
+from lssl_edge.learn.pca import Principal
+from lssl_edge.learn.reduction import Reduction, fit_reduction
+from lssl_edge.learn.settings import METHODS, Settings
+from lssl_edge.learn.streaming import stream_moments
+from lssl_edge.learn.supervision import Supervision
+from lssl_edge.learn.tuning import first_guess, tune
+
+Read = Callable[[Ints], tuple[Floats, Ints]]
+"""Given row numbers, the finite float32 features of those that can be read, and their numbers."""
+
+MAX_AUTOMATIC_DIM = 384  # more adds bytes and time, and no accuracy
+_SAMPLE_ROWS = 16_384  # PCA, tuning and calibration see at most these; the moments see all
+_SAMPLE_VALUES = 2**27  # and at most half a gigabyte
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The parameters, and the rest in the terms of `ModelInfo`."""
+
+    parameters: Parameters
+    calibrated: bool
+    settings: dict[str, Any]
+    training: dict[str, Any]
+    held_out: dict[str, Any]
+    warnings: list[str]
+
+
+def fit(
+    read: Read,
+    count: int,
+    labels: Labels | Pairs,
+    layout: Layout,
+    settings: Settings,
+    progress: Progress = silent,
+) -> Fit:
+    """Fit a model to `count` rows, of which memory holds only a sample."""
+    rng = np.random.default_rng(settings.seed)
+    dim = min(settings.dim or MAX_AUTOMATIC_DIM, layout.dim)
+    everyone = Supervision.of(labels, count)
+    most = min(_SAMPLE_ROWS, _SAMPLE_VALUES // layout.dim)
+    features, rows = read(some_rows(np.arange(count), everyone.person, most, rng))
+    _check_learnable(features, everyone.take(rows), labels)
+
+    progress("Finding principal axes", 0, None)
+    reduction = fit_reduction(features, layout, dim, rng)
+    features = reduction(features)
+    if isinstance(labels, Labels) and labels.tracks_only:
+        labels = link_tracks(features, labels, rows, rng, progress)
+        everyone = Supervision.of(labels, count)
+    supervision = everyone.take(rows)
+    if not supervision.has_similar_pairs():
+        raise InputError("no person has two samples. Give at least two of each, or of most.")
+    principal = Principal.fit(features, dim, rng)
+
+    folds = list(make_folds(principal.coordinates, supervision, dim, rng))
+    choice = tune(folds, settings, first_guess(settings, supervision.people, dim), progress)
+    coordinates = principal.project(features)
+    space, moments = fit_space(coordinates, supervision, settings, choice)
+    if count > most:
+
+        def samples(wanted: Ints) -> tuple[Floats, Ints]:
+            more, kept = read(wanted)
+            return space(principal.project(reduction(more))), kept
+
+        streamed = stream_moments(samples, everyone, rng, progress)
+        moments = replace(streamed, dissimilar_difference=moments.dissimilar_difference)
+    head = Head.solve(space, moments, settings.method, choice)
+
+    fold_heads = [(fold, fold.head(settings, choice)) for fold in folds]
+    calibration = calibrate(head, coordinates, supervision, fold_heads, rng)
+    line = calibration.line
+    parameters = replace(_parameters(reduction, principal, head), **asdict(line))
+    chosen = {name: getattr(choice, name) for name in METHODS[settings.method]}
+    return Fit(
+        parameters,
+        calibration.trusted,
+        {key: value for key, value in (asdict(settings) | chosen).items() if value is not None},
+        dict(_counts(labels, everyone)),
+        calibration.figures,
+        calibration.warnings,
+    )
+
+
+def _check_learnable(features: Floats, supervision: Supervision, labels: Labels | Pairs) -> None:
+    if supervision.people < 2:
+        unit = "track" if isinstance(labels, Labels) and labels.tracks_only else "person"
+        raise InputError(f"there is only one {unit} to learn from. Give at least two, best 30.")
+    if (features == features[0]).all():
+        raise InputError("all samples are the same. Check that the data shows different people.")
+
+
+def _parameters(reduction: Reduction, principal: Principal, head: Head) -> Parameters:
+    """Fold every linear step into one projection, turned so that Mb + 2Md is diagonal."""
+    diagonal, turn = np.linalg.eigh(head.bilinear + 2 * head.mahalanobis)
+    diagonal, turn = diagonal[::-1], turn[:, ::-1]
+    after_pca = turn if head.space.whitening is None else head.space.whitening @ turn
+    projection = reduction.factors[:, None] * principal.axes[:, : head.space.dim] @ after_pca
+    arrays = (
+        principal.mean / reduction.factors,
+        projection,
+        diagonal,
+        turn.T @ head.mahalanobis @ turn,
+    )
+    mean, projection, diagonal, mahalanobis = (np.ascontiguousarray(a, np.float32) for a in arrays)
+    return Parameters(
+        mean, projection, diagonal, mahalanobis, head.space.l2_norm, basis=reduction.basis
+    )
+
+
+def _counts(labels: Labels | Pairs, everyone: Supervision) -> Iterator[tuple[str, Any]]:
+    yield "samples", len(everyone.person)
+    if isinstance(labels, Pairs):
+        yield "similar_pairs", int(labels.same.sum())
+        return
+    yield "people", everyone.people
+    yield "cameras", len(np.unique(labels.camera))
+    yield "tracks_only", labels.tracks_only

@@ -1,0 +1,53 @@
+"""The first, cheap step of the projection: even out the blocks, and shorten each stripe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lssl_edge.core.arrays import Floats
+from lssl_edge.core.layout import Layout
+from lssl_edge.core.parameters import StripeBasis
+from lssl_edge.learn.pca import complete, principal_axes
+
+_KEPT_SHARE = 1 / 3  # of a stripe's numbers; keeping more gains nothing
+_ROWS_FOR_AXES = 2048  # each gives a sample for every stripe
+_USUAL_SPREAD = (1e-6, 1e6)  # outside it, squares of float32 features lose their digits
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """`basis`, if there is one, and then a factor for each column that is left."""
+
+    basis: StripeBasis | None
+    factors: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        return (self.basis(features) if self.basis else features) * self.factors
+
+
+def fit_reduction(
+    features: Floats, layout: Layout, dim: int, rng: np.random.Generator
+) -> Reduction:
+    """A reduction that leaves at least `dim` columns, with the stripes' total variance at 1."""
+    some = features[:: -(-len(features) // _ROWS_FOR_AXES)]
+    variance = some.var(axis=0, dtype=np.float64)
+    own = layout.dim - layout.embedding
+    factors = np.ones(layout.dim, np.float32)
+    if layout.weights:
+        block = layout.block_of_column()
+        weights = np.array(layout.weights) / np.linalg.norm(layout.weights)
+        totals = np.bincount(block, variance[:own])
+        # The floor keeps a block that hardly varies, as colour at night, from being blown up.
+        factors[:own] = (weights / np.sqrt(np.maximum(totals, 0.02 * totals.mean() + 1e-9)))[block]
+    elif 0 < (spread := np.sqrt(variance.sum())) < _USUAL_SPREAD[0] or spread > _USUAL_SPREAD[1]:
+        factors /= max(spread, 1e-30)
+    if layout.embedding:
+        factors[own:] = 1 / np.sqrt(max(variance[own:].sum(), 1e-3))
+    if layout.stripes == 1:
+        return Reduction(None, factors)
+    size = layout.stripe_dim
+    kept = min(size, 16 * int(np.ceil(max(size * _KEPT_SHARE, 2 * dim / layout.stripes) / 16)))
+    stripes = ((some[:, :own] - some[:, :own].mean(axis=0)) * factors[:own]).reshape(-1, size)
+    axes = complete(principal_axes(stripes, kept), kept, rng)
+    left = np.concatenate([np.ones(layout.stripes * kept, np.float32), factors[own:]])
+    return Reduction(StripeBasis(layout.stripes, factors[:size, None] * axes), left)
