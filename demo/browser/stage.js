@@ -1,0 +1,107 @@
+// The picture, from a photo or the webcam, and the box that the user drags on it.
+const LONGEST_SIDE = 2048; // a phone photo is scaled down to this
+const SMALLEST_BOX = 4;
+
+export class Stage {
+  #box = null;
+  #video = null;
+
+  /** `onChange` is called when the pixels inside the box are different ones. */
+  constructor(canvas, outline, onChange) {
+    Object.assign(this, { canvas, outline, onChange });
+    this.context = canvas.getContext("2d", { willReadFrequently: true });
+    canvas.onpointerdown = (down) => {
+      canvas.setPointerCapture(down.pointerId);
+      const start = this.#point(down);
+      canvas.onpointermove = (move) => this.#setBox(start, this.#point(move));
+      canvas.onlostpointercapture = () => {
+        canvas.onpointermove = null;
+        onChange();
+      };
+    };
+  }
+
+  get live() {
+    return this.#video !== null;
+  }
+
+  /** The pixels inside the box, or null. */
+  crop() {
+    return this.#box && this.context.getImageData(...this.#box);
+  }
+
+  selectAll() {
+    this.#setBox([0, 0], [this.canvas.width, this.canvas.height]);
+    this.onChange();
+  }
+
+  showPhoto(bitmap) {
+    this.stopWebcam();
+    this.#reset(bitmap.width, bitmap.height);
+    this.#draw(bitmap);
+    if (bitmap.height >= 1.8 * bitmap.width)
+      this.selectAll(); // it is a crop already
+    else this.onChange();
+  }
+
+  async startWebcam() {
+    const video = Object.assign(document.createElement("video"), {
+      muted: true,
+      playsInline: true,
+    });
+    video.srcObject = await navigator.mediaDevices.getUserMedia({ video: true });
+    await video.play();
+    this.stopWebcam();
+    this.#video = video;
+    this.#reset(video.videoWidth, video.videoHeight);
+    const next = () => {
+      if (this.#video !== video) return;
+      if (video.srcObject.active) this.#draw(video);
+      else this.stopWebcam(); // unplugged
+      this.onChange();
+      setTimeout(next, 66);
+    };
+    next();
+  }
+
+  /** The last frame stays. */
+  stopWebcam() {
+    this.#video?.srcObject.getTracks().forEach((track) => track.stop());
+    this.#video = null;
+  }
+
+  #reset(width, height) {
+    const scale = Math.min(1, LONGEST_SIDE / Math.max(width, height));
+    this.canvas.width = Math.ceil(width * scale);
+    this.canvas.height = Math.ceil(height * scale);
+    this.canvas.parentElement.style.setProperty("--aspect", width / height);
+    this.canvas.parentElement.hidden = false;
+    this.#setBox([0, 0], [0, 0]);
+  }
+
+  #draw(source) {
+    const { width, height } = this.canvas;
+    this.context.fillStyle = "grey"; // what lssl-edge puts behind transparent pixels
+    this.context.fillRect(0, 0, width, height);
+    this.context.imageSmoothingQuality = "high";
+    this.context.drawImage(source, 0, 0, width, height);
+  }
+
+  #point({ clientX, clientY }) {
+    const { left, top, width, height } = this.canvas.getBoundingClientRect();
+    const scaled = (share, size) => Math.round(Math.min(Math.max(share, 0), 1) * size);
+    return [
+      scaled((clientX - left) / width, this.canvas.width),
+      scaled((clientY - top) / height, this.canvas.height),
+    ];
+  }
+
+  #setBox([x0, y0], [x1, y1]) {
+    const box = [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)];
+    this.#box = Math.min(box[2], box[3]) >= SMALLEST_BOX ? box : null;
+    this.outline.hidden = !this.#box;
+    ["left", "top", "width", "height"].forEach((side, i) => {
+      this.outline.style[side] = `${(100 * box[i]) / this.canvas[i % 2 ? "height" : "width"]}%`;
+    });
+  }
+}
