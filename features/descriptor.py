@@ -14,7 +14,11 @@ from lssl_edge.core.layout import Layout
 NAMES = ("default", "accurate", "lssl", "kissme")
 
 # Imported on demand, so that a device loads only the code of its own model's descriptor.
-_KINDS = {"stripes": "lssl_edge.features.stripes:Stripes"}
+_KINDS = {
+    "stripes": "lssl_edge.features.stripes:Stripes",
+    "lssl-paper": "lssl_edge.features.papers:LsslPaper",
+    "kissme-paper": "lssl_edge.features.papers:KissmePaper",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,11 @@ class Descriptor(ABC):
             raise InputError(f"there is no descriptor {name!r}. Use {', '.join(NAMES)}.")
         if color_names is not None and name != "lssl":
             raise InputError(f"{color_names}: only the descriptor lssl uses it. Choose that one.")
+        if name in ("lssl", "kissme"):
+            from lssl_edge.features import papers
+
+            table = None if color_names is None else papers.read_color_names(color_names)
+            return papers.LsslPaper(name, table) if name == "lssl" else papers.KissmePaper(name)
         from lssl_edge.features.presets import PRESETS
 
         return PRESETS[name]

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -21,6 +22,7 @@ _HEIGHT, _WIDTH = 128, 48  # VIPeR's crops, on which both papers work
 _STRIPES = 10
 _FOREGROUND_SIGMA = _WIDTH / 5  # a person fills about the middle half of a crop
 _SALIENT_NAMES, _BASIC_NAMES = 16, 11
+_LARGEST_TABLE_BYTES = 2**25  # as text it takes 5 MB
 _BLOCK_STRIDE = 8  # a block is one stride wide and two high
 _BLOCK_BINS, _PATTERNS = 24, 59
 _BLOCKS = (_HEIGHT // _BLOCK_STRIDE - 1) * (_WIDTH // _BLOCK_STRIDE)
@@ -40,8 +42,8 @@ class LsslPaper(Descriptor):
     @property
     def layout(self) -> Layout:
         kinds = (3 * LEVELS, _SALIENT_NAMES, _BASIC_NAMES)[: 3 if self.color_names else 2]
-        sizes = kinds * (2 * len(SPACES))
-        return Layout(sizes, (1.0,) * len(sizes), _STRIPES)
+        sizes = tuple(_STRIPES * size for size in kinds) * (2 * len(SPACES))
+        return Layout(sizes, (1.0,) * len(sizes))
 
     @cached_property
     def _names(self) -> Floats:
@@ -67,9 +69,9 @@ class LsslPaper(Descriptor):
             names = self._names.take(name_rows(channels), axis=0)
             bins = channels // (256 // LEVELS) + stripe * LEVELS
             for by_stripe, by_pixel in zip(weights, pixel_weights, strict=True):
-                counts = (np.bincount(channel, by_pixel, _STRIPES * LEVELS) for channel in bins)
-                blocks += [*(count.reshape(_STRIPES, -1) for count in counts), by_stripe @ names]
-        roots: Floats = np.sqrt(np.hstack(blocks).ravel().astype(np.float32))
+                blocks += [np.bincount(channel, by_pixel, _STRIPES * LEVELS) for channel in bins]
+                blocks.append((by_stripe @ names).T.ravel())
+        roots: Floats = np.sqrt(np.concatenate(blocks).astype(np.float32))
         return roots
 
 
@@ -81,14 +83,29 @@ class KissmePaper(Descriptor):
 
     @property
     def layout(self) -> Layout:
-        return Layout((6 * _BLOCK_BINS + _PATTERNS,), (1.0,), _BLOCKS)
+        return Layout((_BLOCKS * (6 * _BLOCK_BINS + _PATTERNS),))
 
     def _compute(self, crops_bgr: Sequence[Image]) -> Floats:
         return np.stack([_block_histograms(rgb) for rgb in _paper_sized(crops_bgr)])
 
 
-def pack_color_names(table: Floats, path: PathLike) -> str:
-    """van de Weijer's table, as `LsslPaper` holds it."""
+def read_color_names(path: PathLike) -> str:
+    """van de Weijer's table from `w2c.mat`, `w2c.txt` or a `.npy` file, as `LsslPaper` holds it."""
+    from scipy.io import loadmat
+
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Give van de Weijer's w2c.mat.")
+    table: Floats
+    try:
+        if path.stat().st_size > _LARGEST_TABLE_BYTES:
+            table = np.empty(0)
+        elif path.suffix.lower() == ".mat":
+            table = loadmat(path, variable_names=["w2c"])["w2c"].astype(float)
+        else:
+            table = (np.load if path.suffix.lower() == ".npy" else np.loadtxt)(path).astype(float)
+    except Exception:  # the three readers raise a dozen types for a file that is not theirs
+        table = np.empty(0)
     if table.shape == (LEVELS**3, 3 + _BASIC_NAMES):  # w2c.txt has each colour's R, G and B first
         table = table[:, 3:]
     if table.shape != (LEVELS**3, _BASIC_NAMES) or not ((table >= 0) & (table <= 1.001)).all():

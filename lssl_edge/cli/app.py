@@ -2,7 +2,7 @@
 
 import typer
 
-from lssl_edge.cli import gallery
+from lssl_edge.cli import evaluate, gallery
 
 app = typer.Typer(
     help="Person re-identification that a site trains by itself and runs as one ONNX file.",
@@ -32,4 +32,5 @@ def _options(
     pass
 
 
+app.command()(evaluate.evaluate)
 app.add_typer(gallery.app, name="gallery")

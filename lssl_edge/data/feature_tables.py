@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 from string import digits
 
@@ -12,7 +13,14 @@ from lssl_edge.data.listing import Listing
 from lssl_edge.data.manifests import encoding_notes
 from lssl_edge.data.matrices import check_feature_dim
 from lssl_edge.data.numeric import NumberReader, find_numbers, is_number
-from lssl_edge.data.tables import LABEL_COLUMNS, Header, find_header, header_key, rows_below
+from lssl_edge.data.tables import (
+    LABEL_COLUMNS,
+    Header,
+    column_positions,
+    find_header,
+    header_key,
+    rows_below,
+)
 from lssl_edge.data.text import TextFile
 
 _BOOKKEEPING = frozenset(
@@ -61,7 +69,7 @@ def _find_header(file: TextFile) -> Header:
     if header := find_header(file, LABEL_COLUMNS, [tuple(LABEL_COLUMNS)]):
         return header
     if found := find_numbers(file):
-        return found[0]
+        return replace(found, positions=column_positions(found.cells, LABEL_COLUMNS))
     head = file.head()
     if not head:
         raise InputError(f"{file.path}: the file is empty. Export it again.")

@@ -91,12 +91,11 @@ def _find_columns(file: TextFile) -> Header:
     needed = [("frame",), ("left",), ("top",), ("width", "right"), ("height", "bottom")]
     if named := find_header(file, _COLUMNS, needed):
         return named
-    found, head = find_numbers(file), file.head()
-    if found is None:
+    header, head = find_numbers(file), file.head()
+    if header is None:
         if head:
             raise file.error(head[0][0], f"{head[0][1][:60]!r} is not a MOT row. {_FORMAT}")
         return Header(0, ",", [], {name: at for at, name in enumerate(_STANDARD)})
-    header, _ = found
     first = next(file.rows(header.separator, header.line + 1), (header.line, header.cells))
     width = max(at for at, cell in enumerate(first[1], 1) if cell)
     if width < 6:

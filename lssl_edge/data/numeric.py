@@ -17,8 +17,8 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def find_numbers(file: TextFile) -> tuple[Header, bool] | None:
-    """The header of a table that is mostly numbers, and whether the file really has one.
+def find_numbers(file: TextFile) -> Header | None:
+    """The header of a table that is mostly numbers.
 
     If it has none, the header stands just above the first row and its cells are empty.
     """
@@ -29,13 +29,13 @@ def find_numbers(file: TextFile) -> tuple[Header, bool] | None:
         if not _mostly_numbers(cells) or _is_title(cells, head[index + 1 :]):
             continue
         if _counts_columns(cells):
-            return Header(line, separator, cells, {}), True
+            return Header(line, separator, cells, {})
         width = max(at for at, cell in enumerate(cells, 1) if cell)
         for above, text_above in reversed(head[:index]):
             names = split_line(text_above.removeprefix("#"), separator)
             if len(names) >= width and sum(map(bool, names)) > width / 2:
-                return Header(above, separator, names, {}), True
-        return Header(line - 1, separator, [""] * len(cells), {}), False
+                return Header(above, separator, names, {})
+        return Header(line - 1, separator, [""] * len(cells), {})
     return None
 
 

@@ -1,0 +1,59 @@
+"""Naming a few enrolled people among strangers, by `evidence`."""
+
+import numpy as np
+
+from lssl_edge.core.arrays import Floats
+from lssl_edge.core.labels import Labels
+
+FALSE_ACCEPTS = (0.01, 0.1)
+_ENROLLED = 50
+_DRAWS = 50
+
+
+def open_set(
+    probe_vectors: Floats,
+    probes: Labels,
+    gallery_vectors: Floats,
+    gallery: Labels,
+    rng: np.random.Generator,
+) -> Floats | None:
+    """The share of enrolled people's crops named rightly at each of `FALSE_ACCEPTS`.
+
+    Each draw enrols 50 people, or half of them if that is fewer, each as the mean of their gallery
+    vectors from one camera. None if too few people are seen by two cameras.
+    """
+    choices: dict[int, list[tuple[int, Floats]]] = {}
+    for person in np.intersect1d(probes.person, gallery.person):
+        rows = np.flatnonzero(gallery.person == person)
+        probed_from = probes.camera[probes.person == person]
+        for camera in np.unique(gallery.camera[rows]):
+            if (probed_from != camera).any():
+                template = gallery_vectors[rows[gallery.camera[rows] == camera]].mean(axis=0)
+                choices.setdefault(person, []).append((camera, template))
+    count = min(_ENROLLED, len(choices) // 2)
+    if count < 2:
+        return None
+    shares = []
+    for _ in range(_DRAWS):
+        people = rng.choice(list(choices), count, replace=False)
+        drawn = [choices[person][rng.integers(len(choices[person]))] for person in people]
+        cameras = np.array([camera for camera, _ in drawn])
+        evidence = probe_vectors @ np.stack([template for _, template in drawn]).T
+        own = probes.person[:, None] == people
+        known = (own & (probes.camera[:, None] != cameras)).any(axis=1)
+        best_wrong = np.max(evidence, axis=1, where=~own, initial=-np.inf)
+        shares.append(
+            named_share(
+                evidence[known][own[known]], best_wrong[known], best_wrong[~own.any(axis=1)]
+            )
+        )
+    mean: Floats = np.mean(shares, axis=0)
+    return mean
+
+
+def named_share(right: Floats, best_wrong: Floats, strangers: Floats) -> Floats:
+    """The share whose `right` evidence wins, and passes a threshold that few `strangers` pass."""
+    allowed = (np.array(FALSE_ACCEPTS) * len(strangers) + 1e-9).astype(int)
+    first_refused = np.sort(strangers)[::-1][allowed]
+    share: Floats = ((right > first_refused[:, None]) & (right > best_wrong)).mean(axis=1)
+    return share

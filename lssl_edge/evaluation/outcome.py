@@ -1,0 +1,107 @@
+"""The result of an evaluation, as numbers, as JSON and as a table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lssl_edge.core.files import PathLike
+from lssl_edge.data import Dataset
+from lssl_edge.evaluation.results import LABELS, Trial, by_figure, paired_difference, spread
+from lssl_edge.evaluation.splits import Split
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """What `evaluate` measured. Every figure is in per cent."""
+
+    protocol: str
+    """`half split`, `fixed split`, `given splits`, `all people` or `verification`."""
+    notes: tuple[str, ...]
+    """What to bear in mind when reading the figures."""
+    _dataset: Dataset
+    _splits: list[Split]
+    _trials: dict[str, list[Trial]]
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """The first method's means over the trials: `rank1`, `map`, `accuracy` and so on."""
+        first = next(iter(self._trials.values()))
+        return {key: float(np.mean(values)) for key, values in by_figure(first).items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as `lssl-edge evaluate --json` prints it."""
+        values = {name: by_figure(trials) for name, trials in self._trials.items()}
+        first, *others = values
+        searches = [trial.searches for trial in self._trials[first] if trial.searches]
+        sizes = {
+            key: round(float(np.mean([getattr(one, key) for one in searches])))
+            for key in ("probes", "gallery")
+            if searches
+        }
+        return {
+            "protocol": self.protocol,
+            "trials": len(self._splits),
+            "method": first,
+            **self.figures,
+            **sizes,
+            "methods": {
+                name: {key: spread(each) | {"trials": each} for key, each in figures.items()}
+                for name, figures in values.items()
+            },
+            "differences": {
+                name: {
+                    key: paired_difference(each, values[first][key])
+                    for key, each in values[name].items()
+                    if key in values[first]
+                }
+                for name in others
+            },
+            "data": self._dataset.summary(),
+            "notes": list(self.notes),
+        }
+
+    def write_report(self, folder: PathLike) -> None:
+        """Write `report.html`, which needs no other file, and its figures as CSV, into `folder`."""
+        from lssl_edge.evaluation.report import write_report
+
+        write_report(self, folder)
+
+    def __repr__(self) -> str:
+        figures = ", ".join(f"{key}={value:.2f}" for key, value in self.figures.items())
+        return f"Evaluation({self.protocol}: {figures})"
+
+
+def headline(result: dict[str, Any]) -> str:
+    """One sentence on the protocol of `Evaluation.to_dict()`, and on what ± means."""
+    count, verifying = result["trials"], result["protocol"] == "verification"
+    text = f"{result['protocol'].capitalize()}, {count} {'fold' if verifying else 'trial'}"
+    text += "s" * (count > 1)
+    if "probes" in result:
+        text += f": {result['probes']:,} probes, each sought among {result['gallery']:,}"
+    varies = "the standard error" if verifying else "the standard deviation between trials"
+    return f"{text}. In per cent" + (f", ± {varies}." if count > 1 else ".")
+
+
+def figure_table(result: dict[str, Any]) -> list[list[str]]:
+    """A header, then a row for each figure: each method, then each one's gap to the first."""
+    methods, differences = result["methods"], result["differences"]
+    varies = "standard_error" if result["protocol"] == "verification" else "std"
+    rows = [["", *methods, *(f"{name} - {result['method']} (± s.e.)" for name in differences)]]
+    for key, label in LABELS.items():
+        if key in result:
+            digits = 3 if key == "false_matches_at_3" else 2 if key.startswith("false") else 1
+            own = [_cell(each.get(key), varies, f".{digits}f") for each in methods.values()]
+            gaps = [
+                _cell(each.get(key), "standard_error", f"+.{digits}f")
+                for each in differences.values()
+            ]
+            rows.append([label, *own, *gaps])
+    return rows
+
+
+def _cell(figure: dict[str, Any] | None, varies: str, style: str) -> str:
+    if figure is None:
+        return ""
+    around = "" if figure[varies] is None else f" ± {figure[varies]:{style.lstrip('+')}}"
+    return f"{figure['mean']:{style}}{around}"

@@ -1,0 +1,130 @@
+"""Choose the protocol that suits the data, and say what weakens its figures."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from lssl_edge.core.errors import InputError
+from lssl_edge.core.files import PathLike
+from lssl_edge.core.labels import Pairs
+from lssl_edge.data import Dataset, Role
+from lssl_edge.data.split_lists import read_splits
+from lssl_edge.evaluation import splits as make
+from lssl_edge.evaluation.splits import Split
+
+DEFAULT_TRIALS = 10
+_FEW_PEOPLE = 20
+
+
+@dataclass(frozen=True)
+class Plan:
+    protocol: str
+    dataset: Dataset
+    splits: list[Split]
+    notes: list[str] = field(default_factory=list)
+
+
+def plan_trials(
+    dataset: Dataset,
+    *,
+    trains: bool = True,
+    trials: int | None = None,
+    seed: int = 0,
+    tracks_only: bool = False,
+    splits: PathLike | None = None,
+) -> Plan:
+    """The splits to run. Unless it `trains`, a finished model is tested."""
+    if splits is not None:
+        sides = read_splits(splits, dataset)[:trials]
+        labels = make.people_of(dataset)
+        listed = [make.split_rows(labels, *side, (seed, at)) for at, side in enumerate(sides)]
+        plan = Plan("given splits", dataset, listed)
+    elif isinstance(dataset.labels, Pairs):
+        if tracks_only:
+            raise InputError(
+                f"{dataset.source}: a pair list has no tracks. Leave --tracks-only out."
+            )
+        plan = _verification(dataset, dataset.labels, seed)
+    elif dataset.roles is not None and (dataset.roles != Role.TRAIN).any():
+        draws = 1 if (dataset.roles == Role.QUERY).any() else trials or 1
+        plan = Plan(
+            "fixed split", dataset, [make.given_split(dataset, (seed, at)) for at in range(draws)]
+        )
+    elif trains:
+        plan = Plan(
+            "half split", dataset, make.half_splits(dataset, trials or DEFAULT_TRIALS, seed)
+        )
+    else:
+        plan = _all_people(dataset, trials, seed)
+    if trials not in (None, len(plan.splits)):
+        plan.notes.append(f"the data's own split gives {len(plan.splits)} trials, not {trials}")
+    if plan.protocol != "verification":
+        _check_people(plan, trains)
+    if tracks_only:
+        plan.notes.append(
+            "training saw only tracks, each one person in one camera; they are perfect, so the "
+            "figures are an upper bound for real tracks"
+        )
+        return replace(plan, splits=list(map(make.as_tracks, plan.splits)))
+    return plan
+
+
+def _all_people(dataset: Dataset, trials: int | None, seed: int) -> Plan:
+    labels, everyone = make.people_of(dataset), np.ones(len(dataset), bool)
+    no_choice = len(np.unique(np.c_[labels.person, labels.camera], axis=0)) == len(dataset)
+    draws = range(trials or (1 if no_choice else DEFAULT_TRIALS))
+    split = make.split_rows(labels, ~everyone, everyone, (seed, 0))
+    return Plan("all people", dataset, [replace(split, seed=(seed, at)) for at in draws])
+
+
+def _verification(dataset: Dataset, pairs: Pairs, seed: int) -> Plan:
+    if min(pairs.same.sum(), (~pairs.same).sum()) < 2:
+        raise InputError(
+            f"{dataset.source}: verification needs two or more pairs of one person (same = 1), "
+            "and as many of different people (same = 0). Add them to the pair list."
+        )
+    notes = []
+    if pairs.fold is None or len(np.unique(pairs.fold)) < 2:
+        pairs, apart = make.with_folds(pairs, seed)
+        notes.append(
+            "the pair list has no folds, so they were drawn at random"
+            + ("" if apart else "; samples recur between them, which flatters a trained model")
+        )
+    splits = make.fold_splits(pairs, seed)
+    for number, split in enumerate(splits, 1):
+        if len(np.unique(pairs.same[split.probes])) < 2:
+            raise InputError(
+                f"{dataset.source}: fold {number} of {len(splits)} has only one kind of pair. "
+                "Give every fold pairs of one person and pairs of different people."
+            )
+    return Plan("verification", replace(dataset, labels=pairs), splits, notes)
+
+
+def _check_people(plan: Plan, trains: bool) -> None:
+    source, labels = plan.dataset.source, make.people_of(plan.dataset)
+    for split in plan.splits:
+        if trains and not len(split.training):
+            raise InputError(f"{source}: the split has no training part. Add one, or give --model.")
+        if not len(split.probes) or len(np.unique(labels.person[split.gallery])) < 2:
+            raise InputError(
+                f"{source}: the split needs probes, and a gallery of two or more people. Add them."
+            )
+    first = plan.splits[0]
+    tested = np.unique(labels.person[first.probes])
+    if len(tested) < _FEW_PEOPLE:
+        plan.notes.append(f"with only {len(tested)} test people the figures are rough")
+    if trains and (seen := np.intersect1d(tested, labels.person[first.training])).size:
+        name = plan.dataset.person_names[seen[0]]
+        plan.notes.append(
+            f"{len(seen)} test people, such as {name!r}, are also in the training part, which "
+            "flatters the figures"
+        )
+    if not make.is_across_cameras(labels, first):
+        plan.notes.append(
+            "too few people are seen by two cameras, so matches were sought within cameras, "
+            "which is far easier"
+        )
+    if labels.tracks_only:
+        plan.notes.append(
+            "the labels are tracks, so finding a person's other track counts as wrong"
+        )

@@ -1,0 +1,166 @@
+"""`evaluate`: describe the data once, then fit and score each method on each split."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+
+import numpy as np
+
+from lssl_edge.core.errors import InputError
+from lssl_edge.core.files import PathLike
+from lssl_edge.core.modelfile import STARTER
+from lssl_edge.core.progress import Progress, silent
+from lssl_edge.data import Dataset, Role, load_dataset
+from lssl_edge.data.batches import map_images
+from lssl_edge.evaluation.outcome import Evaluation
+from lssl_edge.evaluation.protocols import Plan, plan_trials
+from lssl_edge.evaluation.results import Trial
+from lssl_edge.evaluation.scorer import Samples, Scorer
+from lssl_edge.evaluation.splits import Split
+from lssl_edge.evaluation.trials import run_trial
+from lssl_edge.features import Descriptor
+from lssl_edge.runtime.matcher import Matcher
+from lssl_edge.training import Recipe, describe_files, fit_model
+
+MatcherFor = Callable[[Split], Matcher]
+
+_MOST_TRIALS = 10_000  # the papers run 100
+
+
+def evaluate(
+    data: PathLike | Dataset,
+    recipe: Recipe | None = None,
+    *,
+    model: PathLike | bytes | None = None,
+    methods: Sequence[str] = (),
+    trials: int | None = None,
+    seed: int = 0,
+    tracks_only: bool = False,
+    splits: PathLike | None = None,
+    threads: int | None = None,
+    provider: str | None = None,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Measure how well unseen people are matched, by the protocol that suits `data`.
+
+    Each trial trains by `recipe`, once for each of `methods` if they are given, and scores the
+    exported graph. With `model` nothing is trained, and all of `data` is for testing. `seed` fixes
+    the splits and the draws; `splits` names a file of your own.
+    """
+    _check_numbers(trials, seed)
+    if model is not None and (recipe or methods or tracks_only):
+        raise InputError("a finished model is not trained again. Leave out training's options.")
+    load = partial(Matcher, threads=threads, provider=provider)
+    matcher = None if model is None else load(model)
+    recipe = recipe or Recipe()
+    names = [methods] if isinstance(methods, str) else methods or [recipe.settings.method]
+    recipes = {n: replace(recipe, settings=replace(recipe.settings, method=n)) for n in names}
+    dataset = data if isinstance(data, Dataset) else load_dataset(data)
+    make_plan = partial(
+        plan_trials,
+        trains=not matcher,
+        trials=trials,
+        seed=seed,
+        tracks_only=tracks_only,
+        splits=splits,
+    )
+    make_plan(dataset)  # refuses what cannot be evaluated, before the long work
+
+    if matcher is None:
+        samples = describe_dataset(dataset, recipe, progress)
+        trainers = {name: trainer(samples, each, load) for name, each in recipes.items()}
+        return run_plan(make_plan(samples.dataset), samples, trainers, progress)
+    if splits is None and dataset.roles is not None and (dataset.roles != Role.TRAIN).any():
+        dataset = dataset.take(dataset.roles != Role.TRAIN)
+    samples = describe_dataset(dataset, _describer_of(matcher, dataset), progress)
+    plan = make_plan(samples.dataset)
+    if model != STARTER:
+        plan.notes.append("the figures hold only if the model was not trained on the test people")
+    name = STARTER if model == STARTER else "model"
+    return run_plan(plan, samples, {name: lambda _: matcher}, progress)
+
+
+def describe_dataset(
+    dataset: Dataset, recipe: Recipe | None, progress: Progress = silent
+) -> Samples:
+    """Read every image once. Without a recipe, only find out which can be read."""
+    if dataset.paths is None:
+        return Samples(dataset, dataset.features)
+    if recipe:
+        features, kept, skipped = describe_files(dataset.paths, recipe, progress)
+    else:
+        features, kept, skipped = map_images(
+            dataset.paths, lambda crops: np.empty((len(crops), 0)), 0, progress
+        )
+    if not len(kept):
+        raise InputError(f"no image can be read. {skipped[0].path}: {skipped[0].reason}")
+    readable = replace(dataset.take(kept), skipped=(*dataset.skipped, *skipped))
+    return Samples(readable, features)
+
+
+def trainer(
+    samples: Samples, recipe: Recipe, load: Callable[[bytes], Matcher] = Matcher
+) -> MatcherFor:
+    """Fit and export a model for a split.
+
+    Unless pixels are asked for, a backbone stays out of the graph, and runs once for all trials.
+    """
+
+    def train(split: Split) -> Matcher:
+        try:
+            content = fit_model(
+                samples.features_of(split.training),
+                split.labels,
+                recipe,
+                own=samples.dataset.paths is None,
+                takes_features=recipe.input != "pixels",
+            )
+        except InputError as error:
+            raise InputError(f"{samples.dataset.source}: {error}") from error
+        return load(content)
+
+    return train
+
+
+def run_plan(
+    plan: Plan, samples: Samples, matchers: Mapping[str, MatcherFor], progress: Progress = silent
+) -> Evaluation:
+    """Score each named source of models on the same splits."""
+    samples = replace(samples, dataset=plan.dataset)
+    trials: dict[str, list[Trial]] = {name: [] for name in matchers}
+    total = len(plan.splits) * len(matchers)
+    progress("Trials", 0, total)
+    for split in plan.splits:
+        for name, matcher_for in matchers.items():
+            trials[name].append(run_trial(Scorer(matcher_for(split), samples), split))
+            progress("Trials", sum(map(len, trials.values())), total)
+    notes = list(plan.notes)
+    if not all(trial.calibrated for each in trials.values() for trial in each):
+        notes.append("the model is poorly calibrated, so its evidence promises little")
+    return Evaluation(plan.protocol, tuple(notes), plan.dataset, plan.splits, trials)
+
+
+def _describer_of(matcher: Matcher, dataset: Dataset) -> Recipe | None:
+    info = matcher.info
+    if dataset.features is not None:
+        if info.input == "pixels":
+            raise InputError(
+                f"{dataset.source}: holds features, and the model takes pixels. Give images."
+            )
+        return None
+    if info.input == "pixels":
+        return None
+    if info.descriptor is None:
+        raise InputError(
+            f"{dataset.source}: holds images, and the model was trained on your own features. "
+            f"Give rows of {info.feature_dim} features."
+        )
+    return Recipe(Descriptor.from_dict(info.descriptor))
+
+
+def _check_numbers(trials: int | None, seed: int) -> None:
+    if trials is not None and not (isinstance(trials, Integral) and 1 <= trials <= _MOST_TRIALS):
+        raise InputError(f"trials is {trials}. Give a whole number from 1 to {_MOST_TRIALS:,}.")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(f"seed is {seed}. Give a whole number from 0.")
