@@ -8,6 +8,7 @@ import numpy as np
 from lssl_edge.core.arrays import Floats, Image, Ints
 
 _LEAST_DIFFERENCE = 24.0  # levels; about five times the noise of compressed video
+_LEAST_IN_GREY = 16.0  # without the noise of Cr and Cb, and without their help
 _NOISE_FACTOR = 4.0  # where leaves or a screen flicker, this many of their mean differences
 _DARKEST_SHADOW = 0.5  # of the lit brightness, as in OpenCV's MOG2
 _SHADOW_TINT = 5  # levels of Cr or Cb by which a shadow may differ from the darkened ground
@@ -15,6 +16,7 @@ _MEMORY_S = 8.0
 _LEARN_EVERY_S = 0.25
 _EXPOSURE_STEP = 0.02
 _GHOST_EDGE_RATIO = 0.7
+_LEAST_OUTLINE = 0.4
 _FAINTEST_EDGE = 10.0  # levels; the border of a patch of light is softer than any person's
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -27,6 +29,11 @@ class Foreground:
     solid: Image
     """`changed`, without what could be a shadow."""
 
+    @property
+    def share(self) -> float:
+        """How much of the picture has changed."""
+        return cv2.countNonZero(self.changed) / self.changed.size
+
 
 class Background:
     """A running mean of small YCrCb frames, which learns only where it is told that nobody is."""
@@ -35,7 +42,9 @@ class Background:
         self._mean = image.astype(np.float32)
         self._image = image.copy()
         self._noise = np.zeros(image.shape[:2], np.float32)
-        self._threshold: Image = np.full(image.shape[:2], _LEAST_DIFFERENCE, np.uint8)
+        is_grey = cv2.meanStdDev(image)[1][1:].max() < 1
+        self._least = _LEAST_IN_GREY if is_grey else _LEAST_DIFFERENCE
+        self._threshold: Image = np.full(image.shape[:2], self._least, np.uint8)
         self._difference: Image = np.zeros(image.shape[:2], np.uint8)
         self._free = np.full(image.shape[:2], 255, np.uint8)
         self._learned_s = time_s
@@ -63,13 +72,19 @@ class Background:
         capped = cv2.min(self._difference, self._threshold)
         cv2.accumulateWeighted(capped, self._noise, rate, self._free)
         self._image = cv2.convertScaleAbs(self._mean)
-        self._threshold = cv2.convertScaleAbs(
-            np.maximum(self._noise * _NOISE_FACTOR, _LEAST_DIFFERENCE)
-        )
+        self._threshold = cv2.convertScaleAbs(np.maximum(self._noise * _NOISE_FACTOR, self._least))
 
-    def is_ghost(self, image: Image, region: tuple[slice, slice], mask: Image) -> bool:
-        """Whether a blob is the place that someone has left: its outline is not in the picture."""
-        outline = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, _SQUARE)
+    def is_ghost(
+        self, image: Image, region: tuple[slice, slice], mask: Image, others: Image
+    ) -> bool:
+        """Whether a blob is the place that someone has left: its outline is not in the picture.
+
+        Where the blob borders on `others`, its outline tells nothing.
+        """
+        whole = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, _SQUARE)
+        outline = cv2.subtract(whole, cv2.erode(cv2.bitwise_or(others, mask), _SQUARE))
+        if cv2.countNonZero(outline) < _LEAST_OUTLINE * cv2.countNonZero(whole):
+            return False
         now, before = (
             cv2.mean(_levels(cv2.morphologyEx(part, cv2.MORPH_GRADIENT, _SQUARE)), outline)[0]
             for part in (image[region], self._image[region])

@@ -12,6 +12,7 @@ Box = tuple[int, int, int, int]
 """Left, top, right, bottom, in the detector's small picture."""
 
 _LEAST_AREA = 12
+_SPECK_SHARE = 0.12  # of the larger piece's pixels
 _MOST_BLOBS = 200  # rain or noise must not cost quadratic time
 
 
@@ -64,18 +65,24 @@ def region_of(box: Box) -> tuple[slice, slice]:
     return slice(box[1], box[3]), slice(box[0], box[2])
 
 
+def grown(box: Box, image: Image, by: int = 3) -> Box:
+    rows, columns = image.shape[:2]
+    left, top, right, bottom = box
+    return max(left - by, 0), max(top - by, 0), min(right + by, columns), min(bottom + by, rows)
+
+
 def union(a: Box, b: Box) -> Box:
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 
-def find_blobs(mask: Image) -> list[Blob]:
+def find_blobs(mask: Image, least_area: int = _LEAST_AREA) -> list[Blob]:
     """The connected parts of a mask, largest first."""
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     boxes = [(cv2.boundingRect(outline), outline) for outline in outlines]
     boxes.sort(key=lambda pair: -pair[0][2] * pair[0][3])
     blobs = []
     for (x, y, width, height), outline in boxes[:_MOST_BLOBS]:
-        if width * height >= _LEAST_AREA:
+        if width * height >= least_area:
             inside = np.zeros((height, width), np.uint8)
             cv2.drawContours(inside, [outline], 0, (255,), cv2.FILLED, offset=(-x, -y))
             box = (x, y, x + width, y + height)
@@ -101,10 +108,14 @@ def _are_pieces(a: Blob, b: Blob, perspective: Perspective) -> bool:
     left, top, right, bottom = union(a.box, b.box)
     gap_x, gap_y = right - left - a.width - b.width, bottom - top - a.height - b.height
     taller = max(a.height, b.height)
-    if gap_y > taller:
+    if max(gap_x, gap_y) > min(a.height, b.height):
         return False
+    fewer, more = sorted(cv2.countNonZero(blob.mask) for blob in (a, b))
+    if fewer < _SPECK_SHARE * more:  # a shoe or a head, or a pigeon that would stretch the box
+        return gap_x < 0 and -0.5 * min(a.height, b.height) < gap_y < 0.05 * taller
+    in_line = gap_x < -0.5 * min(a.width, b.width)
     if perspective.knows(bottom) and taller < 2 * (height := perspective.height(bottom)):
         if bottom - top <= 1.15 * height and right - left <= 0.55 * height:
             return True
-        return min(a.height, b.height) < 0.6 * height and gap_x < 0 and gap_y < 0.2 * height
-    return gap_x < -0.5 * min(a.width, b.width) and gap_y < 0.2 * taller
+        return min(a.height, b.height) < 0.6 * height and in_line and gap_y < 0.2 * height
+    return in_line and gap_y < 0.2 * taller

@@ -24,7 +24,7 @@ class Boxes:
     def within(self, width: int, height: int) -> "Boxes":
         """Clipped to a frame, without those of which nothing is left."""
         xyxy = np.clip(self.xyxy, 0, [width, height, width, height]).astype(np.float32)
-        return Boxes(xyxy, self.scores).take((xyxy[:, 2:] - xyxy[:, :2] >= 2).all(axis=1))
+        return Boxes(xyxy, self.scores).take(np.minimum(*(xyxy[:, 2:] - xyxy[:, :2]).T) >= 2)
 
 
 NO_BOXES = Boxes(np.empty((0, 4), np.float32), np.empty(0, np.float32))

@@ -62,8 +62,8 @@ class _Figures:
             len(_CORNER_SIGNS), -1
         )
         areas = np.maximum(2 * (reaches * (ends[1] - ends[0])).sum(axis=0), 1)
-        self._areas = areas.astype(np.float32).repeat(len(columns))
-        self._least = _least_gain(blob.box, earlier, rows, columns, heights)
+        shares = _least_gain(blob.box, earlier, rows, columns, heights)
+        self._least = (shares * areas[:, None]).ravel()
 
     def best(self, others: list[int]) -> int | None:
         """The figure that adds most to `others`, if any adds enough."""
@@ -75,7 +75,7 @@ class _Figures:
                 part = worth[top - 1 : bottom + 1, x - reach - 1 : x + reach + 1]
                 np.minimum(part, 0, out=part)
         sums = _CORNER_SIGNS @ cv2.integral(worth, sdepth=cv2.CV_32F).take(self._corners)
-        surplus = sums / self._areas - self._least
+        surplus = sums - self._least  # in pixels, or a small figure inside a trunk would win
         index = int(surplus.argmax())
         return index if surplus[index] > 0 else None
 
@@ -95,4 +95,4 @@ def _least_gain(
         if left < box[2] and right > box[0] and top < box[3] and bottom > box[1]:
             away = np.square(columns - (left + right) / 2) + np.square(rows - bottom)[:, None]
             np.maximum(nearness, np.exp(away / -np.square(0.2 * heights)[:, None]), out=nearness)
-    return (_LEAST_GAIN - (_LEAST_GAIN - _LEAST_GAIN_AGAIN) * nearness).ravel()
+    return _LEAST_GAIN - (_LEAST_GAIN - _LEAST_GAIN_AGAIN) * nearness

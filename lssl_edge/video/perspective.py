@@ -26,6 +26,13 @@ class Perspective:
         self.aspect = 0.35
         """A lone person's usual width, as a share of their height."""
 
+    @classmethod
+    def flat(cls, height: float) -> "Perspective":
+        """One in which everyone has the same height."""
+        perspective = cls(1)
+        perspective._line = (0.0, height)
+        return perspective
+
     def observe(self, foot_row: float, height: float, width: float) -> None:
         """Note a blob that looks like one whole person."""
         band = min(int(foot_row / self._rows * _BANDS), _BANDS - 1)

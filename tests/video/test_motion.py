@@ -1,0 +1,105 @@
+import cv2
+import numpy as np
+import pytest
+
+from lssl_edge.data.mot import read_mot
+from lssl_edge.data.synthetic_scene import Scene
+from lssl_edge.runtime.footage import FootageOptions, read_footage
+from lssl_edge.video.frames import Frame
+from lssl_edge.video.motion import MotionDetector
+from lssl_edge.video.stillness import HOLD_S
+from lssl_edge.video.tracker_boxes import iou
+from tests.video.clips import passing, room
+
+
+def detect(images, fps=8):
+    detector = MotionDetector()
+    frames = (Frame("a", image, n + 1, n / fps) for n, image in enumerate(images))
+    return [detector.detect(frame).xyxy for frame in frames]
+
+
+def f1(pairs):
+    found = sum(
+        min((overlap >= 0.5).any(axis=0).sum(), (overlap >= 0.5).any(axis=1).sum())
+        for overlap in (iou(true, given) for true, given in pairs)
+    )
+    return 2 * found / sum(len(true) + len(given) for true, given in pairs)
+
+
+def walking(person, start, end, steps, feet=230, height=120, others=()):
+    for step, centre in enumerate(np.linspace(start, end, steps)):
+        yield room(*others, (person, centre, feet, height), phase=step)
+
+
+def centres(boxes):
+    return sorted((boxes[:, 0] + boxes[:, 2]) / 2)
+
+
+@pytest.mark.parametrize("fps", [7, 30])
+def test_people_are_found_at_any_frame_rate(fps):
+    frames = list(Scene(people=3, cameras=1, fps=fps, rounds=1).frames())
+    boxes = detect((frame.frame_bgr for frame in frames), fps)
+    assert f1([(f.boxes_xyxy, found) for f, found in zip(frames, boxes, strict=True)]) > 0.85
+
+
+def test_someone_who_stops_is_kept_for_minutes_and_then_is_furniture():
+    walk = [room(), *walking(0, -40, 240, 8)]
+    boxes = detect(walk + [walk[-1]] * round(2 * (HOLD_S + 5)), fps=2)
+    for found in boxes[len(walk) : round(2 * (HOLD_S - 5))]:
+        assert centres(found) == pytest.approx([240], abs=10)
+    assert len(boxes[-1]) == 0
+
+
+def test_someone_in_the_first_frame_leaves_no_ghost():
+    boxes = detect(walking(0, 120, 400, 20))
+    assert centres(boxes[-1]) == pytest.approx([400], abs=10)
+
+
+def test_a_ghost_goes_even_while_someone_stands_against_it():
+    beside = [room((1, 236, 230, 120), phase=step) for step in range(12)]
+    (box,) = detect([room((0, 200, 230, 120)), *beside])[-1]
+    assert box[0] > 205
+
+
+def test_two_people_who_touch_get_a_box_each():
+    pair = [room((1, x, 230, 120), (2, x + 36, 230, 120), phase=x) for x in range(-60, 240, 20)]
+    boxes = detect([*passing(0), *pair])
+    assert centres(boxes[-1]) == pytest.approx([220, 256], abs=10)
+
+
+def test_head_and_shoulders_at_a_laptop_are_one_person():
+    boxes = detect([room(), *walking(0, -100, 240, 10, feet=700, height=660)])
+    assert centres(boxes[-1]) == pytest.approx([240], abs=30)
+    assert boxes[-1][0, 3] == 270
+
+
+def test_drifting_exposure_and_noise_are_nobody():
+    rng, empty = np.random.default_rng(0), room()
+    images = [
+        cv2.convertScaleAbs(empty * gain + rng.normal(0, 3, empty.shape))
+        for gain in np.linspace(1, 0.6, 24)
+    ]
+    assert not any(map(len, detect(images)))
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 900), (900, 3), (33, 17), (160, 120)])
+def test_blotches_of_any_size_give_only_finite_boxes(size):
+    rng = np.random.default_rng(1)
+    blotches = (255 * (rng.random((12, 16, 3)) > 0.93).astype(np.uint8) for _ in range(40))
+    images = (cv2.resize(image, size, interpolation=cv2.INTER_NEAREST) for image in blotches)
+    boxes = np.concatenate(detect(images))
+    assert np.isfinite(boxes).all()
+    assert (boxes[:, 2:] > boxes[:, :2]).all()
+
+
+@pytest.mark.parametrize(
+    ("source", "truth", "least"),
+    [
+        ("pets09/vtest.avi", "pets09/gt.txt", 0.85),
+        ("tud-stadtmitte", "tud-stadtmitte/gt/gt.txt", 0.5),
+    ],
+)
+def test_boxes_in_real_footage_agree_with_the_labels(shared_data, source, truth, least):
+    true = read_mot(shared_data / truth).by_frame()
+    views = read_footage([shared_data / source], FootageOptions(seconds=20))
+    assert f1([(true[view.frame.number].boxes_xyxy, view.boxes_xyxy) for view in views]) > least
