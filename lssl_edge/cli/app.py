@@ -2,7 +2,7 @@
 
 import typer
 
-from lssl_edge.cli import evaluate, gallery
+from lssl_edge.cli import evaluate, gallery, watch
 
 app = typer.Typer(
     help="Person re-identification that a site trains by itself and runs as one ONNX file.",
@@ -33,4 +33,5 @@ def _options(
 
 
 app.command()(evaluate.evaluate)
+app.command(epilog=watch.EXAMPLE)(watch.watch)
 app.add_typer(gallery.app, name="gallery")
