@@ -107,7 +107,7 @@ async function showMatches() {
     row.classList.toggle("match", known && place === 0);
     row.querySelector("data").value = probe ? value : "";
     row.querySelector("data").textContent = probe ? value.toFixed(1) : "";
-    row.querySelector("progress").value = probe ? Math.max(value / needed / 2, 0) : 0;
+    row.querySelector("progress").value = probe ? 0.5 + (value - needed) / 12 : 0;
   });
   let [verdict, hint] = ["", "Drag a box around a person, from head to foot."];
   if (!matcher) hint = "Choose a model to begin.";

@@ -100,6 +100,8 @@ export class Stage {
     const box = [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)];
     this.#box = Math.min(box[2], box[3]) >= SMALLEST_BOX ? box : null;
     this.outline.hidden = !this.#box;
+    this.outline.classList.toggle("right", x0 + x1 > this.canvas.width); // keep its label in view
+    this.outline.classList.toggle("low", Math.max(y0, y1) > 0.9 * this.canvas.height);
     ["left", "top", "width", "height"].forEach((side, i) => {
       this.outline.style[side] = `${(100 * box[i]) / this.canvas[i % 2 ? "height" : "width"]}%`;
     });

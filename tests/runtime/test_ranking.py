@@ -17,3 +17,4 @@ def test_the_best_columns_are_those_of_a_full_stable_sort(probes, columns, top, 
     scores = np.sort(scores) if ordered else scores
     expected = [sorted(range(columns), key=lambda c: -row[c])[:top] for row in scores.tolist()]
     assert best_columns(scores, top).tolist() == expected
+    assert best_columns(np.asfortranarray(scores), top).tolist() == expected

@@ -1,5 +1,6 @@
 """Each person's mean vector, in memory, so that a search is one matrix product."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ import numpy as np
 from lssl_edge.core.arrays import Floats, Ints
 from lssl_edge.core.errors import InputError
 from lssl_edge.core.vectors import Vectors
+
+ALWAYS = -math.inf, math.inf
 
 _FACTS = np.dtype([("id", "i8"), ("named", "?"), ("first_s", "f8"), ("last_s", "f8")])
 
@@ -95,16 +98,18 @@ class Index:
         """`[G]` people who have a name or were seen in the period, and `[P,G]` evidence."""
         self.check_width(probe)
         facts, gallery = self._facts[: len(self)], self._vectors[1, : len(self)]
+        if len(self) == 0:
+            return facts["id"], np.zeros((len(probe), 0), np.float32)
+        # BLAS takes a third less time with the long matrix on the left.
+        if period_s == ALWAYS:
+            return facts["id"].copy(), (gallery @ probe.T).T
         wanted = facts["named"]
         if period_s is not None:
             wanted = wanted | (facts["last_s"] >= period_s[0]) & (facts["first_s"] <= period_s[1])
         rows = np.flatnonzero(wanted)
-        if len(rows) == 0:
-            return rows, np.zeros((len(probe), 0), np.float32)
         if len(rows) < len(self) // 4:  # copying a row costs about as much as three products
-            return facts["id"][rows], probe @ gallery[rows].T
-        evidence = probe @ gallery.T
-        return facts["id"][rows], evidence if len(rows) == len(self) else evidence[:, rows]
+            return facts["id"][rows], (gallery[rows] @ probe.T).T
+        return facts["id"][rows], (gallery @ probe.T)[rows].T
 
     def check_width(self, vectors: Floats) -> None:
         """Refuse vectors that cannot be from the model of those held."""

@@ -1,6 +1,5 @@
 """The half of a gallery that a camera loop uses. Nothing here waits for a server that is away."""
 
-import math
 import secrets
 import time
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from lssl_edge.core.times import DAY_S
 from lssl_edge.core.vectors import Vectors
 from lssl_edge.runtime.gallery import codec, reads, retention, schema
 from lssl_edge.runtime.gallery.database import Database, connect
-from lssl_edge.runtime.gallery.index import Entry, Index
+from lssl_edge.runtime.gallery.index import ALWAYS, Entry, Index
 from lssl_edge.runtime.gallery.link import Link
 from lssl_edge.runtime.gallery.memory import Memory
 from lssl_edge.runtime.gallery.pull import Puller
@@ -95,7 +94,7 @@ class LiveGallery:
 
         Given `time_s`, people without a name count only if seen within `window_s` of it.
         """
-        period_s = -math.inf, math.inf
+        period_s = ALWAYS
         if time_s is not None and window_s is not None:
             period_s = time_s - window_s, time_s + window_s
         probe = np.asarray(probe, np.float32)
