@@ -19,9 +19,9 @@ from lssl_edge.video.tracker_motion import Motion, predicted_boxes, surprises
 
 MEMORY_S = 3.0  # how long a tracklet that is out of sight may still be continued
 SETTLED_S = 0.5  # a detector's false alarms seldom last longer
+GAP_S = 0.45  # unseen for longer, and someone else may have taken the place
 
 _COAST_S = 1.0  # how long motion alone may still claim a box
-_GAP_S = 0.45  # unseen for longer, and someone else may have taken the place
 _GATE = 14.0  # squared deviations: 99.7% of a chi-square with three degrees of freedom
 _RIVALRY = 2.0  # another pairing within this log likelihood, about 1 in 7, is a real rival
 _MEETING_IOU = 0.3
@@ -61,6 +61,7 @@ class _Tracklet:
     continues: int | None = None
     near: tuple[int, ...] = ()
     met: set[int] = field(default_factory=set)
+    doubted: bool = False
     cut: bool = False
 
 
@@ -99,9 +100,9 @@ class Tracker:
                 tracklet.near = _nearby(known, predictions, box)
             else:
                 tracklet = known[row]
-                unseen = tracklet.motion.time_s < min(previous_s, time_s - _GAP_S)
+                unseen = tracklet.motion.time_s < min(previous_s, time_s - GAP_S)
                 jumped = distance[row, column] > _GATE
-                if jumped or unseen or (tracklet.met and not met):
+                if jumped or unseen or tracklet.doubted or (tracklet.met and not met):
                     tracklet = self._cut(tracklet, _nearby(known, predictions, box))
                 if jumped:
                     tracklet.motion = Motion(box, time_s)
@@ -115,6 +116,11 @@ class Tracker:
                 Observation(tracklet.number, weight, settled, tracklet.continues, tracklet.near)
             )
         return Step(observations, ended)
+
+    def doubt(self, number: int) -> None:
+        """Cut a tracklet at its next box, if it is one of this tracker's."""
+        for tracklet in self._tracklets:
+            tracklet.doubted |= tracklet.number == number
 
     def end(self) -> list[int]:
         """End every tracklet, as when the camera is lost."""

@@ -1,0 +1,202 @@
+"""Visits to people: who is in the gallery already, who is new, and who is there twice."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lssl_edge.core.vectors import Vectors
+from lssl_edge.runtime.gallery import Gallery, Look, Sighting
+from lssl_edge.runtime.linker import Linker, Visit
+from lssl_edge.runtime.results import Event, Kind, State
+
+_SURE = 1.5  # seconds of clear view, after which someone who matches nobody is new
+_PATIENCE_S = 3.0  # or this long in any view
+_LEAD = 0.5  # until then, the evidence by which the best match must beat the second
+_SHORTLIST = 32  # the gallery's best by plain evidence, which are compared closely
+_FULL_LOOK = 2.0  # seconds of clear view that weigh as much as an enrolled photo
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The arguments of `Reidentifier` of the same names."""
+
+    false_accept: float
+    window_s: float | None
+    known_only: bool
+
+
+@dataclass
+class Standing:
+    """What has been decided about a visit."""
+
+    state: State = "undecided"
+    person: int | None = None
+    saved_weight: float = 0.0
+    """That of its template when the gallery last took it."""
+    fixed: bool = False
+    """Its person has been forgotten, or its footage was processed before: it teaches nothing."""
+
+
+class Identities:
+    """Decides visits against a gallery, keeps that up to date, and notes events."""
+
+    def __init__(self, gallery: Gallery, rules: Rules, linkers: dict[str, Linker]) -> None:
+        self.events: list[Event] = []
+        self.standings: dict[Visit, Standing] = {}
+        self._gallery, self._rules, self._linkers = gallery, rules, linkers
+        self._left: dict[str, list[tuple[int, float]]] = {}  # each camera's people, and when
+
+    def review(self, visit: Visit, *, final: bool = False) -> None:
+        """Decide a visit that has grown, if it can be decided, and save what is new about it."""
+        if (standing := self.standings.get(visit)) is None:
+            standing = self.standings[visit] = Standing()
+            self._recall(visit, standing)
+        if standing.person is None and not standing.fixed:
+            self._decide(visit, standing, final)
+        self._record(visit, standing)
+        if standing.person is None or standing.fixed or self._rules.known_only:
+            return
+        if visit.template.weight > (1 if final else 2) * standing.saved_weight:
+            self._gallery.add_look(standing.person, self._look(visit, standing))
+            self._merge_double(visit, standing.person)
+
+    def end(self, visit: Visit) -> int | None:
+        """Close a visit's account, and return its person."""
+        self.review(visit, final=True)
+        person = self.standings[visit].person
+        if person is not None:
+            self._tell("left", visit)
+        del self.standings[visit]
+        oldest_s = min((v.start_s for v in self._linkers[visit.camera].visits), default=visit.end_s)
+        left = self._left.get(visit.camera, [])
+        left = [entry for entry in left if entry[1] >= min(oldest_s, visit.end_s) - 2 * _PATIENCE_S]
+        self._left[visit.camera] = left if person is None else [*left, (person, visit.end_s)]
+        return person
+
+    def restart(self, camera: str) -> None:
+        """Forget who has just left a camera whose clock can no longer be relied on."""
+        self._left.pop(camera, None)
+
+    def sync(self, time_s: float) -> None:
+        """Take in what people and other devices have done to the gallery."""
+        news = self._gallery.sync()
+        for former, person in news.merged.items():
+            self._note_merge(former, person, time_s)
+        for person in sorted(news.forgotten):
+            shown = [s for s in self.standings.values() if s.person == person]
+            for standing in shown:  # or they would be stored again at once, as someone new
+                standing.state, standing.person, standing.fixed = "unknown", None, True
+            self.events.append(Event("forgotten", time_s, person=person))
+
+    def _recall(self, visit: Visit, standing: Standing) -> None:
+        earlier = self._gallery.recorded(visit.key)
+        if earlier is None or earlier.person is None:
+            return
+        person = self._gallery.resolve(earlier.person)
+        wanted = self._gallery.name(person) is not None or not self._rules.known_only
+        if wanted and person in self._gallery and person not in self._beside(visit):
+            standing.fixed = True
+            self._assign(visit, person, "returned")
+
+    def _decide(self, visit: Visit, standing: Standing, final: bool) -> None:
+        due = final or visit.template.weight >= _SURE or visit.end_s - visit.start_s >= _PATIENCE_S
+        if not visit.template:
+            if due and standing.state == "undecided":
+                standing.state = "unmatched"
+                self._tell("unmatched", visit)
+            return
+        matches, needed = self._matches(visit, visit.template.vectors)
+        if matches:
+            (person, evidence), *rivals = matches.items()
+            if due or not rivals or evidence - rivals[0][1] >= _LEAD:
+                self._assign(visit, person, "returned", evidence)
+        elif due and not self._rules.known_only:
+            person = self._gallery.add_person(self._look(visit, standing), same_at=needed)
+            self._assign(visit, person, "new")
+        elif due and standing.state != "unknown":
+            standing.state = "unknown"
+            self._tell("unknown", visit)
+
+    def _matches(self, visit: Visit, probe: Vectors) -> tuple[dict[int, float], float]:
+        """Whom the visit could show, best first, with the evidence; and how much was needed."""
+        rules = self._rules
+        people, plain = self._gallery.match(
+            probe.probe, time_s=visit.end_s, window_s=rules.window_s, named_only=rules.known_only
+        )
+        needed = math.log10(max(len(people), 1) / rules.false_accept)
+        beside = self._beside(visit)
+        best = np.argsort(-plain[0], kind="stable")[: _SHORTLIST + len(beside)]
+        shortlist = [person for person in people[best].tolist() if person not in beside]
+        if not shortlist:
+            return {}, needed
+        strangers = self._linkers[visit.camera].strangers
+        evidence = strangers.evidence(probe, self._gallery.vectors(shortlist))[0].tolist()
+        ranked = sorted(zip(shortlist, evidence, strict=True), key=lambda match: -match[1])
+        return {person: found for person, found in ranked if found >= needed}, needed
+
+    def _beside(self, visit: Visit) -> set[int]:
+        """The people whom its camera has shown during a visit, which therefore shows another."""
+        shown = self._left.get(visit.camera, []) + [
+            (standing.person, other.end_s)
+            for other, standing in self.standings.items()
+            if other.camera == visit.camera and other is not visit and standing.person is not None
+        ]
+        return {self._gallery.resolve(person) for person, end_s in shown if end_s >= visit.start_s}
+
+    def _merge_double(self, visit: Visit, person: int) -> None:
+        """Merge with someone whom both this visit and the person as a whole now match."""
+        gallery = self._gallery
+        if person not in gallery:
+            return
+        others = [p for p in self._matches(visit, visit.template.vectors)[0] if p != person]
+        whole = self._matches(visit, gallery.vectors([person]))[0] if others else {}
+        for other in others:
+            if other not in whole or (gallery.name(person) and gallery.name(other)):
+                continue
+            for open_visit, standing in self.standings.items():
+                self._record(open_visit, standing)
+            if not gallery.seen_together(person, other) and person in gallery and other in gallery:
+                keep, former = sorted((person, other), key=lambda p: (not gallery.name(p), p))
+                self._note_merge(former, gallery.merge(keep, former), visit.end_s)
+                return
+
+    def _note_merge(self, former: int, person: int, time_s: float) -> None:
+        name = self._gallery.name(person)
+        self.events.append(Event("merged", time_s, person=person, name=name, former=former))
+        for standing in self.standings.values():
+            if standing.person == former:
+                standing.person = person
+        self._close_doubles(person)
+
+    def _assign(self, visit: Visit, person: int, kind: Kind, evidence: float | None = None) -> None:
+        standing = self.standings[visit]
+        standing.state, standing.person = "identified", person
+        self._close_doubles(person)
+        self._tell(kind, visit, evidence)
+
+    def _close_doubles(self, person: int) -> None:
+        """Leave a person one open visit on each camera, so that they are never shown twice."""
+        own = [v for v, s in self.standings.items() if s.person == person and not v.closed]
+        cameras = set()
+        for visit in sorted(own, key=lambda v: (-v.end_s, v.start_s)):
+            visit.closed = visit.camera in cameras
+            cameras.add(visit.camera)
+
+    def _look(self, visit: Visit, standing: Standing) -> Look:
+        template = visit.template
+        standing.saved_weight = template.weight
+        weight = min(template.weight / _FULL_LOOK, 1)
+        return Look(visit.key, template.vectors, template.crops, visit.end_s, weight)
+
+    def _record(self, visit: Visit, standing: Standing) -> None:
+        unmatched = standing.state == "unmatched" and not self._rules.known_only
+        if standing.person is not None or unmatched:
+            sighting = visit.key, standing.person, visit.camera, visit.start_s, visit.end_s
+            self._gallery.record(Sighting(*sighting))
+
+    def _tell(self, kind: Kind, visit: Visit, evidence: float | None = None) -> None:
+        event = Event(kind, visit.end_s, visit.camera, visit.track, start_s=visit.start_s)
+        if (person := self.standings[visit].person) is not None:
+            event = replace(event, person=person, name=self._gallery.name(person))
+        self.events.append(replace(event, evidence=evidence))

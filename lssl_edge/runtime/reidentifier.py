@@ -1,0 +1,140 @@
+"""Frames and boxes in, people out."""
+
+import math
+from collections import defaultdict
+from numbers import Real
+
+from numpy.typing import ArrayLike
+
+from lssl_edge.core.arrays import Image
+from lssl_edge.core.errors import InputError
+from lssl_edge.core.files import PathLike
+from lssl_edge.core.times import DAY_S
+from lssl_edge.runtime.follower import Follower
+from lssl_edge.runtime.gallery import Gallery
+from lssl_edge.runtime.identities import Identities, Rules
+from lssl_edge.runtime.linker import Linked, Linker, Visit, check_reads_images
+from lssl_edge.runtime.matcher import Matcher
+from lssl_edge.runtime.results import Result, Results
+
+DEFAULT_FALSE_ACCEPT = 0.02
+
+
+class Reidentifier:
+    """Gives the people on any number of cameras identities that last. Use it from one thread.
+
+    `model` is a `Matcher`, a model file or the word `starter`. `gallery` is a `Gallery` that was
+    opened with the same model, a file or a `postgresql://` URL; with None it is kept in memory.
+
+    `false_accept` is the chance of taking a stranger for anyone in the gallery. People without a
+    name are matched for `window_s` after they were last seen, or with None for ever. `known_only`
+    names enrolled people and stores nothing about anyone else.
+    """
+
+    def __init__(
+        self,
+        model: Matcher | PathLike | bytes,
+        gallery: Gallery | PathLike | None = None,
+        *,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        window_s: float | None = DAY_S,
+        known_only: bool = False,
+    ) -> None:
+        if not (isinstance(false_accept, Real) and 0 < false_accept < 1):
+            raise InputError(
+                f"The false-accept rate is {false_accept!r}. Give a share between 0 and 1, "
+                "such as 0.01 for 1%."
+            )
+        if window_s is not None and not (isinstance(window_s, Real) and 0 < window_s <= math.inf):
+            raise InputError(f"The matching window is {window_s!r}. Give seconds above 0.")
+        self.matcher = model if isinstance(model, Matcher) else Matcher(model)
+        check_reads_images(self.matcher)
+        self._owns_gallery = not isinstance(gallery, Gallery)
+        self.gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery, self.matcher)
+        self._follower = Follower()
+        self._linkers: dict[str, Linker] = {}
+        rules = Rules(false_accept, window_s, known_only)
+        self._identities = Identities(self.gallery, rules, self._linkers)
+        self._waiting: dict[Visit, list[int]] = defaultdict(list)  # ended tracks, undecided visits
+        self._times_s: dict[str, float] = {}
+
+    def __enter__(self) -> "Reidentifier":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def update(
+        self,
+        frame_bgr: Image,
+        boxes_xyxy: ArrayLike | None,
+        track_ids: ArrayLike | None = None,
+        *,
+        camera: str | int,
+        time_s: float,
+        usable: bool | None = None,
+    ) -> Results:
+        """Take a camera's next frame and its `[N,4]` boxes in pixels; return N results, in order.
+
+        Call it for frames without boxes too. `track_ids` are another tracker's, if there is one:
+        they belong to this camera, and −1 is untracked. `time_s` is in seconds, since 1970 if the
+        gallery is kept. `usable` says whether colours are true; by default the light is measured.
+        """
+        seen = self._follower.update(frame_bgr, boxes_xyxy, track_ids, camera, time_s, usable)
+        name, results = seen.camera, Results()
+        if name not in self._linkers:
+            self._linkers[name] = Linker(name, self.matcher, self._follower.cut)
+        linked = self._linkers[name].update(seen)
+        self._settle(linked, results)
+        if seen.time_s < self._times_s.get(name, 0):
+            self._identities.restart(name)
+        self._times_s[name] = seen.time_s
+        self._report(results, seen.time_s)
+        for observation, visit in zip(seen.observations, linked.visits, strict=True):
+            results.append(self._result(observation.tracklet, visit))
+        return results
+
+    def end(self, camera: str | int | None = None) -> Results:
+        """End the tracks of a camera that has stopped, or of all. It may be updated again later."""
+        results = Results()
+        for name, ended in self._follower.end(camera).items():
+            self._settle(self._linkers[name].finish(ended), results)
+            self._identities.restart(name)
+        self._report(results, max(self._times_s.values(), default=0.0))
+        return results
+
+    def close(self) -> None:
+        """End every track and save the gallery. One that was passed in stays open."""
+        try:
+            if self._linkers:
+                self.end()
+                self._linkers.clear()
+        finally:
+            if self._owns_gallery:
+                self.gallery.close()
+
+    def _settle(self, linked: Linked, results: Results) -> None:
+        identities = self._identities
+        for visit in dict.fromkeys(linked.grown):
+            identities.review(visit)
+        for track, owner in linked.finished.items():
+            if owner is None:
+                results.finished[track] = None
+            else:
+                self._waiting[owner].append(track)
+        for visit in linked.ended:
+            results.finished |= dict.fromkeys(self._waiting.pop(visit, ()), identities.end(visit))
+        for visit in [v for v in self._waiting if identities.standings[v].person is not None]:
+            person = identities.standings[visit].person
+            results.finished |= dict.fromkeys(self._waiting.pop(visit), person)
+
+    def _report(self, results: Results, time_s: float) -> None:
+        self._identities.sync(time_s)
+        results.events, self._identities.events = self._identities.events, []
+
+    def _result(self, track: int, visit: Visit | None) -> Result:
+        if visit is None or visit.closed:
+            return Result(track)
+        standing = self._identities.standings[visit]
+        name = None if standing.person is None else self.gallery.name(standing.person)
+        return Result(track, standing.state, standing.person, name)

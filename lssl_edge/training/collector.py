@@ -1,0 +1,153 @@
+"""Training data from boxes in video, with no labels.
+
+Crops of one track are the similar pairs. Tracks that share a frame are different people.
+"""
+
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lssl_edge.core.arrays import Image
+from lssl_edge.core.errors import InputError
+from lssl_edge.core.files import PathLike, check_output, write_atomically
+from lssl_edge.core.labels import Labels
+from lssl_edge.core.modelfile import ModelInfo, read_info
+from lssl_edge.core.progress import Progress, silent
+from lssl_edge.runtime.follower import Followed, Follower, kept_copy
+from lssl_edge.training.crops import fit_model
+from lssl_edge.training.recipe import Recipe
+from lssl_edge.video.tracker_boxes import apart_pairs
+
+MAX_CROPS = 6000  # some 600 tracks; at most 330 MB, and a fifth of that for distant people
+
+_CROPS_PER_TRACK = 12
+_FIRST_INTERVAL_S = 0.2  # closer frames are near copies
+_LEAST_CROPS = 3
+_CROPS_AT_ONCE = 256
+_PERIOD_S = 120.0  # long enough to walk from one camera to the next
+
+
+@dataclass
+class _Track:
+    """The best crop of each interval. Intervals double as the track grows, so they span it all."""
+
+    camera: str
+    start_s: float
+    interval_s: float = _FIRST_INTERVAL_S
+    shots: dict[int, tuple[float, Image]] = field(default_factory=dict)
+    settled: bool = False
+    together: set[int] = field(default_factory=set)
+
+    def offer(self, seen: Followed, row: int) -> None:
+        quality = seen.observations[row].quality
+        while (slot := int((seen.time_s - self.start_s) / self.interval_s)) >= _CROPS_PER_TRACK:
+            by_quality = sorted(self.shots.items(), key=lambda item: item[1][0])
+            self.shots = {slot // 2: shot for slot, shot in by_quality}
+            self.interval_s *= 2
+        if quality > (1.5 * self.shots[slot][0] if slot in self.shots else 0):
+            self.shots[slot] = quality, kept_copy(seen.crops([row])[0])
+
+    def crops(self) -> list[Image]:
+        """Those that are nearly as good as the best, or none if they are too few to trust."""
+        shots = [self.shots[slot] for slot in sorted(self.shots)]
+        best = max((quality for quality, _ in shots), default=0)
+        crops = [crop for quality, crop in shots if quality >= best / 2]
+        return crops if self.settled and len(crops) >= _LEAST_CROPS else []
+
+
+class Collector:
+    """Gathers a sample of a site's tracks to train on: at most `max_crops`, in memory.
+
+    Whole periods are kept or dropped, on all cameras alike, so that a person's tracks on several
+    cameras, and the people seen beside them, stay in the sample together.
+    """
+
+    def __init__(self, max_crops: int = MAX_CROPS) -> None:
+        self._max_crops = max_crops
+        self._follower = Follower()
+        self._open: dict[int, _Track] = {}
+        self._periods: dict[int, dict[int, tuple[str, list[Image], set[int]]]] = defaultdict(dict)
+        self._crops = 0
+        self._dropped_from = 2**32
+
+    def update(
+        self,
+        frame_bgr: Image,
+        boxes_xyxy: ArrayLike | None,
+        track_ids: ArrayLike | None = None,
+        *,
+        camera: str | int,
+        time_s: float,
+        usable: bool | None = None,
+    ) -> None:
+        """Take a frame and its boxes, as `Reidentifier.update` does."""
+        seen = self._follower.update(frame_bgr, boxes_xyxy, track_ids, camera, time_s, usable)
+        self._keep(seen.ended)
+        numbers = [observation.tracklet for observation in seen.observations]
+        for row, observation in enumerate(seen.observations):
+            track = self._open.setdefault(numbers[row], _Track(seen.camera, seen.time_s))
+            track.settled = observation.settled
+            if seen.usable:
+                track.offer(seen, row)
+        for first, second in apart_pairs(seen.boxes_xyxy):
+            earlier, later = sorted((numbers[first], numbers[second]))
+            self._open[later].together.add(earlier)  # so a long track does not gather everyone
+
+    def labelled(self) -> tuple[list[Image], Labels]:
+        """End every track, and return the BGR crops with their tracks and cameras."""
+        for ended in self._follower.end().values():
+            self._keep(ended)
+        tracks = sorted(item for period in self._periods.values() for item in period.items())
+        place = {number: index for index, (number, _) in enumerate(tracks)}
+        sizes = [len(crops) for _, (_, crops, _) in tracks]
+        cameras = np.unique([camera for _, (camera, _, _) in tracks], return_inverse=True)[1]
+        together = [
+            (place[other], place[number])
+            for number, (_, _, others) in tracks
+            for other in sorted(others & place.keys())
+        ]
+        labels = Labels(
+            person=np.repeat(np.arange(len(tracks)), sizes),
+            camera=np.repeat(cameras, sizes),
+            tracks_only=True,
+            together=np.array(together, np.int64).reshape(-1, 2),
+        )
+        return [crop for _, (_, crops, _) in tracks for crop in crops], labels
+
+    def train(
+        self, output: PathLike, recipe: Recipe | None = None, *, progress: Progress = silent
+    ) -> ModelInfo:
+        """Train on what has been gathered, and write the model to `output`."""
+        check_output(output)
+        recipe = recipe or Recipe()
+        crops, labels = self.labelled()
+        if (tracks := len(np.unique(labels.person))) < 2:
+            raise InputError(
+                f"{('nobody', 'only one person')[tracks]} was followed in colour for half a second, "
+                "which is too little to learn from. Give footage in which several people walk; "
+                "if the camera moves, add a detector."
+            )
+        parts = []
+        for start in range(0, len(crops), _CROPS_AT_ONCE):
+            parts.append(recipe.describe(crops[start : start + _CROPS_AT_ONCE]))
+            progress("Describing crops", start + len(parts[-1]), len(crops))
+        content = fit_model(np.concatenate(parts), labels, recipe, progress)
+        write_atomically(output, content)
+        return read_info(content, str(output))
+
+    def _keep(self, ended: list[int]) -> None:
+        for number in ended:
+            track = self._open.pop(number)
+            lot = zlib.crc32(b"%d" % (track.start_s // _PERIOD_S))
+            if lot < self._dropped_from and (crops := track.crops()):
+                self._periods[lot][number] = track.camera, crops, track.together
+                self._crops += len(crops)
+        while self._crops > self._max_crops:
+            self._dropped_from = max(self._periods)
+            period = self._periods[self._dropped_from]
+            self._crops -= len(period.popitem()[1][1])
+            if not period:
+                del self._periods[self._dropped_from]

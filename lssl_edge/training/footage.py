@@ -1,0 +1,47 @@
+"""Train on recordings or live cameras, with no labels."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+
+from lssl_edge.core.errors import InputError
+from lssl_edge.core.files import PathLike, check_output
+from lssl_edge.core.modelfile import ModelInfo
+from lssl_edge.core.progress import Progress, silent
+from lssl_edge.runtime.footage import FootageOptions, plan_feed, read_feed
+from lssl_edge.training.collector import Collector
+from lssl_edge.training.recipe import Recipe
+from lssl_edge.video.frames import Notify, ignore
+
+
+def train_from_footage(
+    sources: Sequence[PathLike],
+    output: PathLike,
+    recipe: Recipe | None = None,
+    options: FootageOptions | None = None,
+    *,
+    progress: Progress = silent,
+    notify: Notify = ignore,
+    stop: threading.Event | None = None,
+) -> ModelInfo:
+    """Follow the people in `sources`, train on their tracks, and write the model to `output`.
+
+    Reading ends with the sources, after `options.seconds`, or when `stop` is set.
+    """
+    check_output(output)
+    options = options or FootageOptions()
+    feed, collector = plan_feed(sources, options), Collector()
+    with closing(read_feed(feed, options, notify, progress, stop)) as views:
+        for view in views:
+            frame = view.frame
+            collector.update(
+                frame.image_bgr,
+                view.boxes_xyxy,
+                camera=frame.camera,
+                time_s=frame.time_s,
+                usable=view.usable,
+            )
+    try:
+        return collector.train(output, recipe, progress=progress)
+    except InputError as error:
+        raise InputError(f"{', '.join(feed.cameras)}: {error}") from error
