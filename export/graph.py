@@ -91,8 +91,8 @@ def _vector(
     corrections = []
     if parameters.correction:
         with b.scope("stranger_correction"):
-            hidden = x @ weights["correction_hidden"] + weights["correction_hidden_offset"]
-            corrections = [_row_products(b, b.op("Relu", hidden), weights["correction_output"])]
+            slope = x @ weights["correction_quadratic"] + weights["correction_linear"]
+            corrections = [_row_products(b, slope, x)]
             bias = bias + corrections[0]
     with b.scope("vector"):
         own = weights["offset"] * 0.5 - weights["scale"] * bias
@@ -134,7 +134,7 @@ def _unless_empty(
         "then_branch": branch(f"{role}_rows", work, results),
         "else_branch": branch(f"{role}_empty", nothing, empty),
     }
-    b.nodes.append(helper.make_node("If", [has_rows.name], names, f"embed_{role}", **branches))  # type: ignore[arg-type]
+    b.nodes.append(helper.make_node("If", [has_rows.name], names, f"embed_{role}", **branches))
     return [Value(b, name) for name in names]
 
 

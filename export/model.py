@@ -43,6 +43,7 @@ class Model:
             feature_dim=parameters.feature_dim,
             vector_dim=len(parameters.diagonal) + 2,
             negative_dims=parameters.negative_dims,
+            evidence_scale=float(np.float32(parameters.scale)),
             descriptor=json.loads(specs)[0],
             backbone=backbone,
             **facts,

@@ -17,7 +17,7 @@ from lssl_edge.export.opset import at_our_opset
 from lssl_edge.export.pixels import resized_planes
 
 _USUAL_SIZE = (256, 128)  # of re-identification networks, for those that do not state one
-_ELEMENTS = {TensorProto.FLOAT: np.float32, TensorProto.FLOAT16: np.float16}
+_ELEMENTS: dict[int, str] = {TensorProto.FLOAT: "float32", TensorProto.FLOAT16: "float16"}
 _LARGEST_INPUT = 2**26  # values in one call: 64 crops of 512 × 512 take 50 million
 
 
@@ -61,7 +61,7 @@ def wrap_network(
     network = onnx.load_from_string(content)
     wanted = _find_input(network.graph, name, preprocessing.size)
     noise = np.random.default_rng(0).standard_normal(wanted.shape(wanted.batch or 2))
-    noise = noise.astype(_ELEMENTS[wanted.element])  # type: ignore[index]
+    noise = noise.astype(_ELEMENTS[wanted.element])
     output, expected = _find_output(original, {wanted.name: noise}, name)
     _keep_only(network.graph, wanted.name, output)
     try:

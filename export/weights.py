@@ -52,9 +52,8 @@ def read_parameters(model: onnx.ModelProto, *, l2_norm: bool, stripes: int) -> P
         tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer
     }
     correction = None
-    if "correction_hidden" in stored:
-        names = ("hidden", "hidden_offset", "output")
-        correction = Correction(*(stored[f"correction_{name}"] for name in names))
+    if "correction_linear" in stored:
+        correction = Correction(stored["correction_quadratic"], stored["correction_linear"])
     return Parameters(
         mean=stored["mean"],
         projection=stored["projection"] * stored.get("projection_step", np.float32(1)),

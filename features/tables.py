@@ -36,7 +36,7 @@ def stripe_weights(stripes: int, bands: int) -> Floats:
 @cache
 def sharing(cells: tuple[int, ...], bins: tuple[int, ...]) -> Floats:
     """`[∏cells,∏bins]`: along each axis, a fine cell's count is shared by its two nearest bins."""
-    shares = np.ones((1, 1))
+    shares: Floats = np.ones((1, 1))
     for fine, coarse in zip(cells, bins, strict=True):
         place = centres(fine).clip(0.5 / coarse, 1 - 0.5 / coarse)
         share = 1 - np.abs(place[:, None] - centres(coarse)) * coarse

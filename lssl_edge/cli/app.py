@@ -2,7 +2,7 @@
 
 import typer
 
-from lssl_edge.cli import evaluate, gallery, watch
+from lssl_edge.cli import evaluate, export, extract, gallery, inspect, match, train, watch
 
 app = typer.Typer(
     help="Person re-identification that a site trains by itself and runs as one ONNX file.",
@@ -32,6 +32,11 @@ def _options(
     pass
 
 
+app.command(epilog=train.EXAMPLE)(train.train)
 app.command()(evaluate.evaluate)
+app.command(epilog=match.EXAMPLE)(match.match)
+app.command(epilog=extract.EXAMPLE)(extract.extract)
+app.command(epilog=export.EXAMPLE)(export.export)
+app.command(epilog=inspect.EXAMPLE)(inspect.inspect)
 app.command(epilog=watch.EXAMPLE)(watch.watch)
 app.add_typer(gallery.app, name="gallery")

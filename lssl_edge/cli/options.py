@@ -1,8 +1,11 @@
 """Arguments and options that several subcommands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from lssl_edge.core.errors import InputError
 
 Model = Annotated[
     str, Argument(metavar="MODEL", help="A model file, or the word 'starter' for an untrained one.")
@@ -16,3 +19,19 @@ Provider = Annotated[
     Option(help="An ONNX Runtime execution provider, such as CUDA.", show_default="CPU"),
 ]
 Seed = Annotated[int, Option(min=0, help="Fixes every random choice.")]
+Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+Box = Annotated[
+    str | None,
+    Option(metavar="X1,Y1,X2,Y2", help="The person's box in the photo.", show_default=False),
+]
+
+
+def parse_box(text: str | None) -> list[float] | None:
+    """The corners that `--box` gives, in pixels."""
+    if text is None:
+        return None
+    try:
+        left, top, right, bottom = map(float, text.strip("[]() ").replace(",", " ").split())
+    except ValueError:
+        raise InputError(f"--box is {text!r}. Give four numbers, as 120,40,180,200.") from None
+    return [left, top, right, bottom]

@@ -24,6 +24,11 @@ def remark(text: str) -> None:
     print(plain(text), file=sys.stderr, flush=True)
 
 
+def report_skipped(skipped: tuple[str, str]) -> None:
+    """Print a file that was left out, and why."""
+    remark("  skipped {}: {}".format(*skipped))
+
+
 def print_json(value: Any) -> None:
     """Print one JSON value on one line."""
     print(json.dumps(value, allow_nan=False), flush=True)

@@ -10,6 +10,12 @@ from lssl_edge.core.errors import InputError
 if TYPE_CHECKING:
     from lssl_edge.training import Recipe
 
+TRAINING_OPTIONS = (
+    *("descriptor", "color_names", "dim", "lam", "ridge", "intra_pca", "l2_norm", "input", "int8"),
+    *("backbone", "backbone_mean", "backbone_std", "backbone_bgr", "backbone_size"),
+)
+"""What `recipe_from_options` takes, apart from the method and the seed."""
+
 _TUNED = "chosen by cross-validation"
 
 

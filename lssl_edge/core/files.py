@@ -3,7 +3,7 @@
 import errno
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,9 +12,13 @@ from lssl_edge.core.errors import InputError, LsslEdgeError
 PathLike = str | os.PathLike[str]
 
 
-def check_output(path: PathLike) -> Path:
-    """Refuse an output path that cannot be written, before any long work is spent on it."""
+def check_output(path: PathLike, *, unlike: Iterable[PathLike | None] = ()) -> Path:
+    """Refuse an output that cannot be written, or is one of the inputs, before any long work."""
     path = Path(path)
+    for other in filter(None, unlike):
+        with suppress(OSError):
+            if path.is_file() and path.samefile(other):
+                raise InputError(f"{path}: is also an input. Write to another file.")
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Give the name of a file to write.")
     if not path.parent.is_dir():

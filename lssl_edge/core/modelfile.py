@@ -35,6 +35,8 @@ class ModelInfo:
     vector_dim: int
     negative_dims: int
     """How many entries, before the last two, have the other sign in a probe's vector."""
+    evidence_scale: float
+    """How much evidence a unit of score is worth."""
     descriptor: dict[str, Any] | None
     """Its whole specification; None for a user's own features, or a backbone alone."""
     backbone: dict[str, Any] | None = None
@@ -110,7 +112,7 @@ def read_info(model: bytes, name: str) -> ModelInfo:
 def _checked(stored: dict[str, Any], version: int) -> ModelInfo:
     """Keys that a later release added, without changing the format, are passed over."""
     known = {entry.name: stored[entry.name] for entry in fields(ModelInfo) if entry.name in stored}
-    info = ModelInfo(**known | {"format_version": version})
+    info = ModelInfo(**known, format_version=version)
     if info.input not in INPUTS or not 0 <= info.negative_dims <= info.vector_dim - 2:
         raise ValueError("inconsistent")
     return info

@@ -33,17 +33,15 @@ class StripeBasis:
 
 @dataclass(frozen=True)
 class Correction:
-    """A sample's bias in the score, as a function of its unit vector x: one hidden layer.
+    """How much higher than others a sample x scores against strangers: xᵀQx + lᵀx."""
 
-    It is `relu(x @ hidden + hidden_offset) @ output`, shapes `[d,H]`, `[H]` and `[H]`.
-    """
-
-    hidden: Floats
-    hidden_offset: Floats
-    output: Floats
+    quadratic: Floats
+    """`[d,d]`"""
+    linear: Floats
+    """`[d]`"""
 
     def __call__(self, x: Floats) -> Floats:
-        bias: Floats = np.maximum(x @ self.hidden + self.hidden_offset, 0) @ self.output
+        bias: Floats = np.einsum("ij,ij->i", x @ self.quadratic + self.linear, x)
         return bias
 
 
@@ -76,7 +74,7 @@ class Parameters:
         """D, the length of a descriptor."""
         if self.basis is None:
             return len(self.mean)
-        size, kept = self.basis.axes.shape
+        size, kept = map(int, self.basis.axes.shape)
         return len(self.mean) + self.basis.stripes * (size - kept)
 
     def project(self, features: Floats) -> Floats:

@@ -22,7 +22,7 @@ def map_images(
     width: int,
     progress: Progress = silent,
 ) -> tuple[Floats, Ints, list[Skipped]]:
-    """`rows_of` the readable images as `[N,width]`, their places in `paths`, and the other files."""
+    """`rows_of` the readable images as `[N,width]`, their places in `paths`, and the rest."""
     table = np.empty((len(paths), width), np.float32)
     reasons: dict[int, str] = {}
 

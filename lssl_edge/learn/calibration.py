@@ -61,7 +61,7 @@ def fit_line(different: Sequence[Floats], people: int) -> Line:
 
 
 def _threshold(scores: Floats, rate: float, rarest: float) -> float:
-    """The score that `rate` of pairs exceed. Past the `rarest` seen, the tail is taken as normal."""
+    """The score that `rate` of pairs exceed. Past `rarest`, the tail is taken as normal."""
     if rate >= rarest:
         return float(np.quantile(scores, 1 - rate))
     commoner = min(30 * rarest, 0.5)

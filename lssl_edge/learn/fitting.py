@@ -10,11 +10,11 @@ from lssl_edge.core.arrays import Floats, Ints
 from lssl_edge.core.errors import InputError
 from lssl_edge.core.labels import Labels, Pairs
 from lssl_edge.core.layout import Layout
-from lssl_edge.core.parameters import Parameters
+from lssl_edge.core.parameters import Correction, Parameters
 from lssl_edge.core.progress import Progress, silent
 from lssl_edge.learn.folds import make_folds, some_rows
 from lssl_edge.learn.head import Head, fit_space
-from lssl_edge.learn.holdout import calibrate
+from lssl_edge.learn.holdout import Calibration, calibrate
 from lssl_edge.learn.linking import link_tracks
 from lssl_edge.learn.pca import Principal
 from lssl_edge.learn.reduction import Reduction, fit_reduction
@@ -85,15 +85,14 @@ def fit(
     head = Head.solve(space, moments, settings.method, choice)
 
     fold_heads = [(fold, fold.head(settings, choice)) for fold in folds]
-    calibration = calibrate(head, coordinates, supervision, fold_heads, rng)
-    line = calibration.line
-    parameters = replace(_parameters(reduction, principal, head), **asdict(line))
+    calibration = calibrate(head, coordinates, supervision, fold_heads, rng, correct=True)
+    parameters = _parameters(reduction, principal, head, calibration)
     chosen = {name: getattr(choice, name) for name in METHODS[settings.method]}
     return Fit(
         parameters,
         calibration.trusted,
         {key: value for key, value in (asdict(settings) | chosen).items() if value is not None},
-        dict(_counts(labels, everyone)),
+        dict(_counts(labels, everyone), stranger_correction=bool(calibration.correction)),
         calibration.figures,
         calibration.warnings,
     )
@@ -107,22 +106,33 @@ def _check_learnable(features: Floats, supervision: Supervision, labels: Labels 
         raise InputError("all samples are the same. Check that the data shows different people.")
 
 
-def _parameters(reduction: Reduction, principal: Principal, head: Head) -> Parameters:
+def _parameters(
+    reduction: Reduction, principal: Principal, head: Head, calibration: Calibration
+) -> Parameters:
     """Fold every linear step into one projection, turned so that Mb + 2Md is diagonal."""
     diagonal, turn = np.linalg.eigh(head.bilinear + 2 * head.mahalanobis)
     diagonal, turn = diagonal[::-1], turn[:, ::-1]
     after_pca = turn if head.space.whitening is None else head.space.whitening @ turn
-    projection = reduction.factors[:, None] * principal.axes[:, : head.space.dim] @ after_pca
-    arrays = (
-        principal.mean / reduction.factors,
-        projection,
-        diagonal,
-        turn.T @ head.mahalanobis @ turn,
-    )
-    mean, projection, diagonal, mahalanobis = (np.ascontiguousarray(a, np.float32) for a in arrays)
+    axes = reduction.factors[:, None] * principal.axes[:, : head.space.dim]
+    correction = calibration.correction
+    if correction is not None:
+        quadratic, linear = turn.T @ correction.quadratic @ turn, correction.linear @ turn
+        correction = Correction(_stored(quadratic), _stored(linear))
     return Parameters(
-        mean, projection, diagonal, mahalanobis, head.space.l2_norm, basis=reduction.basis
+        mean=_stored(principal.mean / reduction.factors),
+        projection=_stored(axes @ after_pca),
+        diagonal=_stored(diagonal),
+        mahalanobis=_stored(turn.T @ head.mahalanobis @ turn),
+        l2_norm=head.space.l2_norm,
+        scale=calibration.line.scale,
+        offset=calibration.line.offset,
+        correction=correction,
+        basis=reduction.basis,
     )
+
+
+def _stored(array: Floats) -> Floats:
+    return np.ascontiguousarray(array, np.float32)
 
 
 def _counts(labels: Labels | Pairs, everyone: Supervision) -> Iterator[tuple[str, Any]]:

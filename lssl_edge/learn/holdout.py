@@ -1,15 +1,18 @@
-"""What held-out people say about a model: its calibration, and how far to trust it."""
+"""What held-out people say about a model: its correction, its calibration, and its worth."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from lssl_edge.core.arrays import Floats
+from lssl_edge.core.parameters import Correction
 from lssl_edge.learn.calibration import Line, Yardstick, fit_line
 from lssl_edge.learn.folds import Fold, some_rows
 from lssl_edge.learn.head import Head
+from lssl_edge.learn.strangers import Terms, Trial, fit_weights
 from lssl_edge.learn.supervision import Supervision
 
 ENOUGH_PEOPLE = 30  # with these, the promise of evidence 2 holds within a factor of two on average
@@ -20,9 +23,45 @@ _YARDSTICK_ROWS = 1000
 @dataclass(frozen=True)
 class Calibration:
     line: Line
+    correction: Correction | None
     trusted: bool
     figures: dict[str, Any]
     warnings: list[str]
+
+
+class _Trained:
+    """A head, and how it scores the people that it was fitted on."""
+
+    def __init__(
+        self, head: Head, coordinates: Floats, supervision: Supervision, rng: np.random.Generator
+    ) -> None:
+        rows = some_rows(np.arange(len(coordinates)), supervision.person, _YARDSTICK_ROWS, rng)
+        some = supervision.take(rows)
+        different = some.different()
+        self._different = different if different.any() else some.person[:, None] != some.person
+        self._head, self._all, self._some = head, coordinates, coordinates[rows]
+        self._scores = head.scores(self._some)
+        self._spread = Yardstick.of(self._scores[self._different]).spread
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms.of(self._head, self._head.space(self._all), self._spread)
+
+    def trial(self, fold: Fold, scores: Floats) -> Trial:
+        terms = self._terms(self._head.space(fold.held))
+        return Trial(scores / self._spread, terms / self._spread, fold.same, fold.different)
+
+    def correction(self, weights: Floats | None) -> Correction | None:
+        return None if weights is None else self._terms.weighted(weights.astype(np.float32))
+
+    def corrected(self, scores: Floats, coordinates: Floats, weights: Floats | None) -> Floats:
+        if (correction := self.correction(weights)) is None:
+            return scores
+        bias = correction(self._head.space(coordinates))
+        return scores - bias - bias[:, None]
+
+    def different_scores(self, weights: Floats | None) -> Floats:
+        return self.corrected(self._scores, self._some, weights)[self._different]
 
 
 def calibrate(
@@ -31,55 +70,67 @@ def calibrate(
     supervision: Supervision,
     folds: Sequence[tuple[Fold, Head]],
     rng: np.random.Generator,
+    *,
+    correct: bool,
 ) -> Calibration:
     """The calibration of `head`, which was fitted on all of `coordinates`."""
-    own = _training_scores(head, coordinates, supervision, rng)
-    yardstick = Yardstick.of(own)
-    same, different, pairs = [], [], 0
-    for fold, fold_head in folds:
-        measure = Yardstick.of(_training_scores(fold_head, fold.training, fold.supervision, rng))
-        scores = measure(fold_head.scores(fold.held))
-        same.append(scores[fold.same])
-        different.append(scores[fold.different])
-        pairs += _pairs_of_people(fold)
+    final = _Trained(head, coordinates, supervision, rng)
+    held = [
+        (fold, _Trained(own, fold.training, fold.supervision, rng), own.scores(fold.held))
+        for fold, own in folds
+    ]
     people = supervision.people
-    line = fit_line(different or [yardstick(own)], people)
-    figures: dict[str, Any] = {}
-    if sum(map(len, same)):
-        evidence = line(np.concatenate(same))
-        figures = {"people": people, "folds": len(folds)} | {
-            f"matches_at_evidence_{level}": round(100 * float((evidence >= level).mean()), 1)
-            for level in (2, 3)
-        }
+    pairs = sum(_pairs_of_people(fold) for fold, _ in folds)
     trusted = people >= ENOUGH_PEOPLE and pairs >= _ENOUGH_PAIRS
-    return Calibration(line.after(yardstick), trusted, figures, [] if trusted else [_warn(people)])
+    weights = None
+    if trusted and correct:
+        weights = fit_weights([trained.trial(fold, scores) for fold, trained, scores in held])
+
+    same, different = [], []
+    for fold, trained, scores in held:
+        measure = Yardstick.of(trained.different_scores(weights))
+        measured = measure(trained.corrected(scores, fold.held, weights))
+        same.append(measured[fold.same])
+        different.append(measured[fold.different])
+    own_scores = final.different_scores(weights)
+    yardstick = Yardstick.of(own_scores)
+    line = fit_line(different or [yardstick(own_scores)], people)
+    return Calibration(
+        line.after(yardstick),
+        final.correction(weights),
+        trusted,
+        _figures([line(scores) for scores in same if len(scores)]),
+        [] if trusted else [_warning(people)],
+    )
 
 
-def _training_scores(
-    head: Head, coordinates: Floats, supervision: Supervision, rng: np.random.Generator
-) -> Floats:
-    rows = some_rows(np.arange(len(coordinates)), supervision.person, _YARDSTICK_ROWS, rng)
-    some = supervision.take(rows)
-    different = some.different()
-    if not different.any():
-        different = ~np.eye(len(rows), dtype=bool) & ~some.same()
-    return head.scores(coordinates[rows])[different]
+def _figures(evidence_of_matches: Sequence[Floats]) -> dict[str, Any]:
+    if not evidence_of_matches:
+        return {}
+    evidence = np.concatenate(evidence_of_matches)
+    found = {level: round(100 * float((evidence >= level).mean()), 1) for level in (2, 3)}
+    return {
+        "folds": len(evidence_of_matches),
+        "matches_at_evidence_2": found[2],
+        "matches_at_evidence_3": found[3],
+    }
 
 
 def _pairs_of_people(fold: Fold) -> int:
-    person = fold.held_supervision.person
-    first, second = np.nonzero(np.triu(fold.different))
-    low, high = np.minimum(person[first], person[second]), np.maximum(person[first], person[second])
-    return len(np.unique(low * (int(person.max()) + 1) + high))
+    people, person = np.unique(fold.held_supervision.person, return_inverse=True)
+    first, second = np.nonzero(fold.different)
+    met = np.zeros((len(people), len(people)), bool)
+    met[person[first], person[second]] = True
+    return int(met.sum()) // 2
 
 
-def _warn(people: int) -> str:
+def _warning(people: int) -> str:
     if people >= ENOUGH_PEOPLE:
         return (
             "Few tracks were seen at the same time, so evidence is poorly calibrated. "
             f"Footage in which about {ENOUGH_PEOPLE} people pass in groups would do."
         )
     return (
-        f"With only {people} people the model stays close to a plain cosine, and evidence is "
+        f"With only {people} people the model leans towards a plain cosine, and evidence is "
         f"poorly calibrated. About {ENOUGH_PEOPLE} people would do for evidence 2, and 300 for 3."
     )

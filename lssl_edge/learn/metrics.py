@@ -104,9 +104,14 @@ def _accepted(scores: Floats, same: Bools) -> tuple[Floats, Ints, Ints]:
     _check_finite(scores)
     if same.all() or not same.any():
         raise InputError("verification needs pairs of the same person and of different people.")
-    threshold = np.concatenate([[np.inf], np.unique(scores)[::-1]]).astype(np.float64)
-    wrong, right = np.sort(scores[~same]), np.sort(scores[same])
-    return threshold, _at_least(wrong, threshold), _at_least(right, threshold)
+    ascending = np.sort(scores)
+    starts = np.flatnonzero(np.r_[True, ascending[1:] > ascending[:-1]])
+    distinct = ascending[starts]
+    # There are far fewer right pairs than thresholds, so each looks for its place among them.
+    places = np.searchsorted(distinct, scores[same])
+    right = np.r_[0, np.cumsum(np.bincount(places, minlength=len(distinct))[::-1])]
+    accepted = np.r_[0, len(scores) - starts[::-1]]
+    return np.r_[np.inf, distinct[::-1].astype(np.float64)], accepted - right, right
 
 
 def _at_least(ascending: Floats, thresholds: Floats) -> Ints:

@@ -42,6 +42,7 @@ def principal_axes(centred: Floats, dim: int) -> Floats:
     """`[D,r]` orthonormal axes of `[N,D]` rows, by falling variance; r is at most the rank."""
     rows, columns = centred.shape
     square = centred @ centred.T if rows < columns else centred.T @ centred
+    axes: Floats
     variance, axes = np.linalg.eigh(square.astype(np.float64))
     rank = int((variance > max(variance[-1], 0) * _RANK_TOLERANCE).sum())
     variance, axes = variance[::-1][: min(rank, dim)], axes[:, ::-1][:, : min(rank, dim)]

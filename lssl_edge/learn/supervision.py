@@ -79,7 +79,8 @@ class Supervision:
         """`[N,N]`: pairs of different people, from different cameras where there are several."""
         if self.apart is not None:
             known: Bools = self.apart[self.person][:, self.person].toarray()
-            return known & (self.person[:, None] != self.person)
+            known &= self.person[:, None] != self.person
+            return known
         different: Bools = self.person[:, None] != self.person
         across: Bools = different & (self.camera[:, None] != self.camera)
         return across if across.any() else different

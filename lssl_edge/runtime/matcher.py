@@ -56,7 +56,7 @@ class Matcher:
         count, batches = self._batches(samples)
         vectors = np.empty((count, self.info.vector_dim), np.float32)
         for rows, batch in batches:
-            vectors[rows] = self._run("gallery_vector", self._nothing, batch)
+            (vectors[rows],) = self._run(["gallery_vector"], self._nothing, batch)
         return Vectors.from_gallery(vectors, self.info.negative_dims)
 
     def evidence(self, probes: Samples, gallery: Samples) -> Floats:
@@ -65,13 +65,41 @@ class Matcher:
         return evidence
 
     def score(self, probes: Samples, gallery: Samples) -> Floats:
-        """`[P,G]`: the graph's xᵀMb y − eᵀMd e, which ranks a gallery best."""
+        """`[P,G]`: the graph's xᵀMb y − eᵀMd e, the paper's similarity."""
+        if self.info.input == "pixels":
+            return self._score_in_linear_time(probes, gallery)
         (count, probe_batches), (size, gallery_batches) = map(self._batches, (probes, gallery))
         scores = np.empty((count, size), np.float32)
-        stored = list(gallery_batches)
-        for rows, probe in probe_batches:
-            for columns, batch in stored:
-                scores[np.ix_(rows, columns)] = self._run("score", probe, batch)
+        stored = list(probe_batches)
+        for columns, batch in gallery_batches:
+            for rows, probe in stored:
+                (part,) = self._run(["score"], probe, batch)
+                scores[rows.start : rows.stop, columns.start : columns.stop] = part
+        return scores
+
+    def _score_in_linear_time(self, probes: Samples, gallery: Samples) -> Floats:
+        """Crops of different sizes take separate calls, and every pair of calls would be too many.
+
+        score − evidence / scale is the sum of one term for each crop, so one call for each batch,
+        against any fixed crop, gives all that is needed.
+        """
+        anchor = np.zeros((1, 1, 1, 3), np.uint8)
+        scale = self.info.evidence_scale
+
+        def side(samples: Samples) -> tuple[Vectors, Floats]:
+            count, batches = self._batches(samples)
+            vectors = np.empty((count, self.info.vector_dim), np.float32)
+            terms = np.empty(count, np.float32)
+            for rows, batch in batches:
+                outputs = ["gallery_vector", "score", "evidence"]
+                vectors[rows], score, evidence = self._run(outputs, anchor, batch)
+                terms[rows] = score[0] - evidence[0] / scale
+            return Vectors.from_gallery(vectors, self.info.negative_dims), terms
+
+        (x, of_x), (y, of_y), (_, of_anchor) = side(probes), side(gallery), side(anchor)
+        scores: Floats = (x.probe / scale) @ y.gallery.T
+        scores += (of_x - of_anchor)[:, None]
+        scores += of_y
         return scores
 
     def _batches(self, samples: Samples) -> tuple[int, Iterator[tuple[Any, Any]]]:
@@ -100,25 +128,25 @@ class Matcher:
         parts = _parts(len(features))
         return len(features), ((rows, features[rows.start : rows.stop]) for rows in parts)
 
-    def _run(self, output: str, probe: Any, gallery: Any) -> Floats:
+    def _run(self, outputs: list[str], probe: Any, gallery: Any) -> list[Floats]:
         if self._session is None:
             y = self._parameters.project(gallery)
-            if output == "score":
-                return self._parameters.score(self._parameters.project(probe), y)
-            return self._parameters.vectors(y).gallery
+            if outputs == ["score"]:
+                return [self._parameters.score(self._parameters.project(probe), y)]
+            return [self._parameters.vectors(y).gallery]
         feed = dict(zip(INPUTS[self.info.input], (probe, gallery), strict=True))
         try:
-            result: Floats = self._session.run([output], feed)[0]
+            results: list[Floats] = self._session.run(outputs, feed)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(
                 f"{self._name}: fails to run ({runtime_cause(error)}). Copy or export it again."
             ) from error
-        if not np.isfinite(result).all():
+        if not np.isfinite(results[0]).all():
             raise InputError(
                 f"{self._name}: gives NaN or infinity. Check that the features are on the scale "
                 "of its training data, or copy the model again."
             )
-        return result
+        return results
 
 
 def _parts(count: int) -> list[range]:

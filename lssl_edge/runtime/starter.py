@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from lssl_edge.core.arrays import Floats, Image
 from lssl_edge.core.modelfile import ModelInfo
 from lssl_edge.core.parameters import Parameters, StripeBasis
 from lssl_edge.features import Descriptor, describe
@@ -23,11 +24,11 @@ def starter() -> tuple[Parameters, ModelInfo]:
     layout = descriptor.layout
     draw = np.random.RandomState(0)  # its stream is the same in every NumPy
 
-    def signs(rows: int, columns: int) -> np.ndarray:  # type: ignore[type-arg]
+    def signs(rows: int, columns: int) -> Floats:
         bits = np.unpackbits(np.frombuffer(draw.bytes(rows * columns // 8), np.uint8))
         return (bits.reshape(rows, columns) * np.float32(2) - 1) / np.float32(columns**0.5)
 
-    weights = np.repeat(np.float32(layout.weights), layout.sizes)[:, None]
+    weights = np.repeat(np.array(layout.weights, np.float32), layout.sizes)[:, None]
     basis = StripeBasis(layout.stripes, weights * signs(layout.stripe_dim, _STRIPE_AXES))
     parameters = Parameters(
         mean=basis(describe(_plain_crops(draw), descriptor)).mean(axis=0).round(2),
@@ -45,6 +46,7 @@ def starter() -> tuple[Parameters, ModelInfo]:
         feature_dim=layout.dim,
         vector_dim=_DIM + 2,
         negative_dims=0,
+        evidence_scale=_SCALE,
         descriptor=json.loads(spec),
         calibrated=False,
         settings={"method": "cosine", "dim": _DIM, "l2_norm": True},
@@ -52,7 +54,7 @@ def starter() -> tuple[Parameters, ModelInfo]:
     )
 
 
-def _plain_crops(draw: np.random.RandomState) -> list[np.ndarray]:  # type: ignore[type-arg]
+def _plain_crops(draw: np.random.RandomState) -> list[Image]:
     """Patches of dull colours. Angles are taken from their mean, since histograms are all alike."""
     patches = draw.randint(30, 190, (8, 16, 6, 1)) + draw.randint(0, 30, (8, 16, 6, 3))
     return list(patches.astype(np.uint8).repeat(4, axis=1).repeat(4, axis=2))

@@ -1,0 +1,103 @@
+"""`lssl-edge match`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from lssl_edge.cli import options as shared
+from lssl_edge.cli import video_options as video
+from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, report_skipped, say
+from lssl_edge.cli.sources import all_video, refuse_without_video, video_only_options
+from lssl_edge.core.errors import InputError
+
+if TYPE_CHECKING:
+    from lssl_edge.runtime.lookup import Match
+
+EXAMPLE = "Example: lssl-edge match model.onnx probe.png crops/ --top 5"
+
+_GALLERY = "Images, folders, manifests, feature files, videos, or one gallery file."
+_RATE = "The chance that a stranger is accepted as anyone."
+
+
+def match(
+    model: shared.Model,
+    probe: Annotated[str, Argument(metavar="PROBE", help="A crop, or a folder or list of them.")],
+    gallery: Annotated[list[str], Argument(metavar="GALLERY...", help=_GALLERY)],
+    top: Annotated[int, Option(metavar="K", min=1, help="Matches for each probe.")] = 10,
+    box: shared.Box = None,
+    false_accept: Annotated[float, Option(metavar="RATE", help=_RATE)] = 0.01,
+    sheet: Annotated[str | None, video.option("FILE", "Draw the tracks found in video.")] = None,
+    detections: video.Detections = None,
+    detector: video.Detector = None,
+    min_score: video.MinScore = None,
+    zone: video.Zone = None,
+    fps: video.Fps = None,
+    source_fps: video.SourceFps = None,
+    seconds: video.Seconds = None,
+    start_time: video.StartTime = None,
+    threads: shared.Threads = None,
+    provider: shared.Provider = None,
+    json: shared.Json = False,
+) -> None:
+    """Find who a photo shows: among crops, among a gallery's people, or in footage."""
+    footage = video_only_options(locals())
+    from lssl_edge.data import load_samples
+    from lssl_edge.runtime import lookup
+    from lssl_edge.runtime.gallery.location import is_gallery
+    from lssl_edge.runtime.matcher import Matcher
+
+    lookup.threshold(1, false_accept)
+    matcher = Matcher(model, threads=threads, provider=provider)
+    probes = lookup.Probes.read(load_samples(probe), shared.parse_box(box), report_skipped)
+    for warning in matcher.info.warnings:
+        remark(f"note: {warning}")
+    if any(map(is_gallery, gallery)):
+        refuse_without_video(footage | {"sheet": sheet})
+        if len(gallery) > 1:
+            raise InputError("a gallery cannot be searched together with anything. Give it alone.")
+        matches, size = lookup.match_people(matcher, probes, gallery[0], top)
+    elif all_video(gallery):
+        from lssl_edge.cli.match_footage import search
+
+        options = video.footage_options(**footage, threads=threads, provider=provider)
+        return search(matcher, probes, gallery, options, top, sheet, json)
+    else:
+        refuse_without_video(footage | {"sheet": sheet})
+        samples = load_samples(*gallery)
+        remark(samples.describe())
+        with progress_bars() as progress:
+            matches, size = lookup.match_samples(
+                matcher, probes, samples, top, report_skipped, progress
+            )
+    needed = lookup.threshold(size, false_accept)
+    return (_print_json if json else _print)(probes.names, matches, size, needed)
+
+
+def _print_json(names: list[str], matches: "list[list[Match]]", size: int, needed: float) -> None:
+    rows = [
+        {"probe": name, "rank": rank, **asdict(found), "accepted": found.evidence >= needed}
+        for name, best in zip(names, matches, strict=True)
+        for rank, found in enumerate(best, 1)
+    ]
+    print_json({"gallery_size": size, "threshold": needed, "matches": rows})
+
+
+def _print(names: list[str], matches: "list[list[Match]]", size: int, needed: float) -> None:
+    for name, best in zip(names, matches, strict=True):
+        say(name)
+        print_table(
+            ("rank", "score", "evidence", "accepted", "match"),
+            [
+                (
+                    rank,
+                    "-" if found.score is None else f"{found.score:.2f}",
+                    f"{found.evidence:.2f}",
+                    "yes" if found.evidence >= needed else "no",
+                    found.name,
+                )
+                for rank, found in enumerate(best, 1)
+            ],
+        )
+        say("")
+    say(f"Among {size:,}, a match is accepted at evidence {needed:.2f} or more.")
