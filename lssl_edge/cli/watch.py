@@ -62,6 +62,7 @@ def watch(
     with stop_on_signals() as stop:
         from lssl_edge.runtime import watch as library
         from lssl_edge.runtime.footage import plan_feed
+        from lssl_edge.runtime.gallery import Gallery
         from lssl_edge.runtime.matcher import Matcher
         from lssl_edge.runtime.reidentifier import DEFAULT_FALSE_ACCEPT, Reidentifier
 
@@ -81,6 +82,8 @@ def watch(
         retention_s = None if retention is None else _period("--retention", retention)
         if known_only and gallery is None:
             raise InputError("--known-only needs enrolled people. Give their --gallery.")
+        if known_only:  # a mistyped name would make an empty one, in which nobody is known
+            Gallery(gallery, mode="read").close()
         outputs = library.Outputs(tracks, film, sheet, show)
         # Before the gallery is opened, so that a mistake neither creates nor changes it.
         outputs.check(plan_feed(sources, options), [model, gallery, *options.input_files()])

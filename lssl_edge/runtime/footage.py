@@ -48,6 +48,8 @@ class FootageOptions:
         for name in ("fps", "source_fps", "seconds"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise InputError(f"--{name.replace('_', '-')} is {value}. Give a number above 0.")
+        for text in self.zone:
+            Zone.parse(split_name(text)[1])
         if self.min_score is not None and math.isnan(self.min_score):
             raise InputError("--min-score is not a number. Give one, such as 0.5.")
 
@@ -65,6 +67,7 @@ class View:
     boxes_xyxy: Floats
     """`[N,4]`, inside the frame and the camera's zones."""
     scores: Floats
+    """`[N]`: the detector's. The built-in one gives 1 to a lone person in full view."""
     usable: bool
     """False if the frame is monochrome or its light has just changed."""
     zones: Sequence[Floats] = ()

@@ -34,7 +34,7 @@ class Mark:
 
 def colour_of(person: int) -> Colour:
     """A person's own colour, light enough for dark text."""
-    red, green, blue = colorsys.hls_to_rgb(person % 10_007 * _GOLDEN % 1, 0.66, 1.0)
+    red, green, blue = colorsys.hls_to_rgb(person % 10_007 * _GOLDEN % 1, 0.7, 1.0)
     return round(255 * blue), round(255 * green), round(255 * red)
 
 
@@ -78,6 +78,7 @@ def annotate(
     cv2.polylines(image, outlines, True, _ZONE, line // 2, cv2.LINE_AA)
     for mark in sorted(marks, key=lambda mark: mark.box_xyxy[3]):  # nearer people on top
         left, top, right, bottom = (round(side) for side in mark.box_xyxy)
+        cv2.rectangle(image, (left + 1, top + 1), (right + 1, bottom + 1), INK)  # on a pale ground
         cv2.rectangle(image, (left, top), (right, bottom), mark.colour, line if mark.label else 1)
         if mark.label:
             _tag(image, mark.label[:40], (left - line // 2, top), size, mark.colour, INK)

@@ -15,7 +15,10 @@ from lssl_edge.video.perspective import Perspective
 from lssl_edge.video.stillness import Stillness
 
 _WORKING_PIXELS = 110_000  # 384x288: a person a tenth of the picture high keeps 29 rows
-_LEAST_HEIGHT = 0.06  # of the picture; smaller people have too few pixels to be told apart
+_LEAST_HEIGHT = 0.06  # of the picture; a smaller blob has no shape
+_LEAST_PIXELS = 48  # smaller people cannot be told apart: descriptors look at 64 rows
+_LEAST_IF_SMALL = 0.08  # of a picture so small that few people reach that many pixels
+_USUAL_FILL = 0.45  # of a box, by one person in full view
 _MOST_CHANGED = 0.85  # more of the picture than this, and the camera was moved
 _DEEPEST_GROUP = 3.0  # heights; a taller blob is not people of the expected size
 _WIDEST_STRIDE = 0.7  # of the height
@@ -50,28 +53,35 @@ class MotionDetector:
         mask = _clean(foreground.changed)
         self._stillness.sweep(image, mask, background, frame.time_s)
         blobs = [_without_shadow(blob, foreground) for blob in find_blobs(mask)]
+        rows = len(image)
+        least_height = max(
+            _LEAST_HEIGHT * rows, min(_LEAST_PIXELS / factor, _LEAST_IF_SMALL * rows)
+        )
         people: list[Box] = []
         occupied = []
         for blob in join_pieces(blobs, perspective):
+            if blob.height < _LEAST_HEIGHT * rows:
+                continue
             if found := self._people_in(blob.trimmed(), image, perspective):
-                people += found
+                people += [box for box in found if box[3] - box[1] >= least_height]
                 occupied.append(region_of(grown(blob.box, image)))
         background.learn(image, occupied, frame.time_s)
         self._people = people
         boxes = np.array(people, np.float32).reshape(-1, 4) * factor
-        return Boxes(boxes, np.ones(len(boxes), np.float32))
+        scores = [_score(box, mask, perspective) for box in people]
+        return Boxes(boxes, np.array(scores, np.float32))
 
     def _people_in(self, blob: Blob, image: Image, perspective: Perspective) -> list[Box]:
         rows, columns = image.shape[:2]
         left, top, right, bottom = blob.box
-        if blob.height < _LEAST_HEIGHT * rows:
-            return []
         whole = top > 0 and bottom < rows and left > 0 and right < columns
         if whole and _looks_like_one_person(blob) and self._stillness.is_moving(blob):
             perspective.observe(bottom, blob.height, blob.width)
         if perspective.knows(bottom) and bottom < rows:
             height = perspective.height(bottom)
             if blob.height < 0.5 * height or blob.width < 0.1 * height:
+                return []
+            if blob.width > height and blob.fill > _SOLID_FILL:
                 return []
             too_large = blob.height > 1.2 * height or blob.width > _WIDEST_STRIDE * height
             wide = blob.width > 1.5 * perspective.aspect * height
@@ -89,6 +99,14 @@ class MotionDetector:
             return []
         margin = max(round((_NARROWEST_BOX * blob.height - blob.width) / 2), 0)
         return [(left - margin, top, right + margin, bottom)]
+
+
+def _score(box: Box, mask: Image, perspective: Perspective) -> float:
+    """1 for one whole person; less for one behind a sign, for half of one, or for two in a box."""
+    left, top, right, bottom = box
+    fill = cv2.mean(mask[max(top, 0) : bottom, max(left, 0) : right])[0] / 255
+    ratio = (bottom - top) / perspective.height(bottom) if perspective.knows(bottom) else 1
+    return min(fill / _USUAL_FILL, 1) * min(1.1 * min(ratio, 1 / ratio), 1) ** 3
 
 
 def _shrink(frame_bgr: Image) -> tuple[Image, int]:

@@ -73,6 +73,14 @@ def test_head_and_shoulders_at_a_laptop_are_one_person():
     assert boxes[-1][0, 3] == 270
 
 
+def test_a_car_is_not_a_row_of_people():
+    cars = [
+        cv2.rectangle(room(), (x, 130), (x + 250, 230), (40, 40, 200), cv2.FILLED)
+        for x in range(-100, 200, 60)
+    ]
+    assert not any(map(len, detect([*passing(2), *cars])[-len(cars) :]))
+
+
 def test_drifting_exposure_and_noise_are_nobody():
     rng, empty = np.random.default_rng(0), room()
     images = [

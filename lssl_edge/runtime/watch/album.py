@@ -76,6 +76,7 @@ class Album:
         image, boxes = view.frame.image_bgr, view.boxes_xyxy
         widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
         merits = heights**0.5 * np.exp(-2 * np.abs(np.log(widths / heights / _USUAL_ASPECT)))
+        merits *= np.clip(view.scores, 0.1, 1) ** 2
         merits *= np.exp(-8 * hidden_shares(boxes)) * (1 if view.usable else 0.1)
         merits *= np.where(cut_off(boxes, image.shape[1], image.shape[0]), 0.2, 1)
         for result, box, height, merit in zip(results, boxes, heights, merits, strict=True):

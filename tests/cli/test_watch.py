@@ -1,0 +1,94 @@
+import json
+import os
+import signal
+
+import pytest
+
+from lssl_edge.core.images import read_image
+from lssl_edge.data.mot import read_mot
+from lssl_edge.runtime.gallery import Gallery
+from tests.postgres import postgres, postgres_server  # noqa: F401
+from tests.rtsp import Camera, ffmpeg, h264
+from tests.video.clips import decode, needs_ffmpeg, passing, write_video
+from tests.watching import Watching, missing_people, two_devices_and_an_outage
+
+PEOPLE = (1, 2, 3, 4)
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    frames = [frame for person in PEOPLE for frame in passing(person, seconds=5)]
+    return write_video(tmp_path_factory.mktemp("clip") / "door.avi", frames, fps=8)
+
+
+def test_people_are_announced_and_summed_up_in_words(cli, clip, tmp_path):
+    options = ("--seconds", 10, "--start-time", "2025-03-01 09:30", "--sheet", tmp_path / "a.png")
+    lines = cli("watch", "starter", clip, *options, "--threads", 1).stdout.splitlines()
+    assert lines[0].startswith("2025-03-01 09:30:0")
+    assert lines[0].endswith("door: person 1 is new.")
+    assert "2 people, 2 visits, in 80 frames." in lines
+    assert lines[-1] == f"Wrote {tmp_path / 'a.png'}"
+
+
+def test_json_is_one_event_a_line_and_retention_is_stored(cli, clip, tmp_path):
+    options = ("--seconds", 5, "--gallery", tmp_path / "a.db", "--retention", "7d", "--json")
+    events = [
+        json.loads(line) for line in cli("watch", "starter", clip, *options).stdout.splitlines()
+    ]
+    assert [event["event"] for event in events] == ["new", "left", "summary"]
+    assert events[0]["camera"] == "door"
+    assert events[0]["time"].endswith("+00:00")
+    assert events[-1]["people"][0]["person"] == events[0]["person"]
+    with Gallery(tmp_path / "a.db", mode="read") as gallery:
+        assert gallery.retention_s == 7 * 86_400
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--window", "soon"], "--window"),
+        (["--retention", "0d"], "--retention"),
+        (["--false-accept", "5"], "between 0 and 1"),
+        (["--tracks", "gone/out.txt"], "does not exist"),
+        (["--zone", "1,2"], "not a polygon"),
+        (["--known-only"], "people.db"),
+        (["--show"], "--show needs"),
+    ],
+)
+def test_a_wrong_option_is_refused_before_a_gallery_is_made(cli, clip, tmp_path, options, cause):
+    no_screen = {k: v for k, v in os.environ.items() if "DISPLAY" not in k and "QT_" not in k}
+    arguments = ("watch", "starter", clip, "--gallery", "people.db", *options)
+    assert cause in cli(*arguments, status=2, cwd=tmp_path, env=no_screen).stderr
+    assert not any(tmp_path.iterdir())
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(("number", "frozen"), [(signal.SIGINT, False), (signal.SIGTERM, True)])
+def test_a_signal_finishes_every_file(clip, tmp_path, number, frozen):
+    ffmpeg("-stream_loop", 3, "-i", clip, *h264(8), "-preset", "ultrafast", tmp_path / "in.mp4")
+    files = {"--tracks": "out.txt", "--video": "out.mp4", "--sheet": "out.png"}
+    outputs = [f"{option}={tmp_path / name}" for option, name in files.items()]
+    with Camera(tmp_path / "in.mp4") as camera, Watching("starter", camera.url(), *outputs) as run:
+        run.wait_for("new")
+        if frozen:
+            camera.freeze()
+        run.process.send_signal(number)  # `timeout` sends it twice
+        assert run.end(number) == 0
+    assert run.events[-1]["event"] == "summary"
+    assert run.of("new")[0]["person"] in read_mot(tmp_path / "out.txt").track
+    assert len(list(decode(tmp_path / "out.mp4"))) > 1
+    assert read_image(tmp_path / "out.png").shape[0] > 200
+
+
+def test_whoever_was_announced_outlives_a_kill(clip, tmp_path):
+    for count in (1, 3):
+        gallery = tmp_path / f"{count}.db"
+        with Watching("starter", *[f"door={clip}"] * 5, "--gallery", gallery) as run:
+            run.wait_for("new", count=count)
+            assert run.end(signal.SIGKILL) == -signal.SIGKILL
+        assert missing_people(gallery, run) == []
+
+
+def test_two_devices_agree_and_lose_nothing_when_their_server_is_killed(postgres, clip, tmp_path):  # noqa: F811
+    figures = two_devices_and_an_outage(postgres, "starter", clip, tmp_path)
+    assert figures == {"people": 4, "sightings": 8, "lost": 0, "doubled": 0, "same identity": 1}
