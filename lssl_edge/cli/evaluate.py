@@ -68,7 +68,7 @@ def evaluate(
     given = locals()
     from lssl_edge import evaluation
     from lssl_edge.data import load_dataset
-    from lssl_edge.evaluation.outcome import figure_table, headline
+    from lssl_edge.evaluation.outcome import difference_table, figure_table, headline
     from lssl_edge.evaluation.report import PAGE, check_report
 
     options: dict[str, Any] = {}
@@ -105,11 +105,17 @@ def evaluate(
     if json:
         print_json(result)
     else:
-        say(headline(result))
-        header, *rows = figure_table(result)
-        print_table(header, rows)
+        _print_figures(headline(result), figure_table(result))
+        if result["differences"]:
+            say("")
+            _print_figures(*difference_table(result))
         for note in outcome.notes:
             say(f"note: {note}")
     if report:
         outcome.write_report(report)
         remark(f"Wrote {report / PAGE}")
+
+
+def _print_figures(caption: str, table: list[list[str]]) -> None:
+    say(caption)
+    print_table(table[0], table[1:])

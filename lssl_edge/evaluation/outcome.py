@@ -34,17 +34,19 @@ class Evaluation:
         values = {name: by_figure(trials) for name, trials in self._trials.items()}
         first, *others = values
         searches = [trial.searches for trial in self._trials[first] if trial.searches]
-        sizes = {
+        extras: dict[str, float | None] = {
             key: round(float(np.mean([getattr(one, key) for one in searches])))
             for key in ("probes", "gallery")
             if searches
         }
+        if "accuracy" in values[first]:
+            extras["standard_error"] = spread(values[first]["accuracy"])["standard_error"]
         return {
             "protocol": self.protocol,
             "trials": len(self._splits),
             "method": first,
             **self.figures,
-            **sizes,
+            **extras,
             "methods": {
                 name: {key: spread(each) | {"trials": each} for key, each in figures.items()}
                 for name, figures in values.items()
@@ -84,19 +86,27 @@ def headline(result: dict[str, Any]) -> str:
 
 
 def figure_table(result: dict[str, Any]) -> list[list[str]]:
-    """A header, then a row for each figure: each method, then each one's gap to the first."""
-    methods, differences = result["methods"], result["differences"]
+    """A header, then a row for each figure, with a column for each method."""
     varies = "standard_error" if result["protocol"] == "verification" else "std"
-    rows = [["", *methods, *(f"{name} - {result['method']} (± s.e.)" for name in differences)]]
+    return _table(result["methods"], varies, "")
+
+
+def difference_table(result: dict[str, Any]) -> tuple[str, list[list[str]]]:
+    """A caption, and the same table of each other method's gap to the first."""
+    caption = f"Less {result['method']}, split by split"
+    caption += ", ± the standard error." if result["trials"] > 1 else "."
+    return caption, _table(result["differences"], "standard_error", "+")
+
+
+def _table(columns: dict[str, dict[str, Any]], varies: str, sign: str) -> list[list[str]]:
+    rows = [["", *columns]]
     for key, label in LABELS.items():
-        if key in result:
-            digits = 3 if key == "false_matches_at_3" else 2 if key.startswith("false") else 1
-            own = [_cell(each.get(key), varies, f".{digits}f") for each in methods.values()]
-            gaps = [
-                _cell(each.get(key), "standard_error", f"+.{digits}f")
-                for each in differences.values()
-            ]
-            rows.append([label, *own, *gaps])
+        if any(key in figures for figures in columns.values()):
+            digits = {"false_matches_at_2": 2, "false_matches_at_3": 3}.get(key, 1)
+            style = f"{sign}.{digits}f"
+            rows.append(
+                [label, *(_cell(each.get(key), varies, style) for each in columns.values())]
+            )
     return rows
 
 

@@ -76,13 +76,15 @@ def run_searches(scorer: Scorer, searches: list[Search], labels: Labels) -> Sear
             "crop, so there is nothing to rank. Check the labels and the split."
         )
     pooled = Ranking(np.concatenate(ranks), np.concatenate(precisions))
+    best, worst = _extremes(examples, labels)
     return Searches(
         cmc=pooled.cmc(CMC_RANKS),
         mean_average_precision=pooled.mean_average_precision(),
         probes=int((pooled.rank > 0).sum()),
         gallery=float(np.concatenate(sizes).mean()),
         cameras=cameras,
-        examples=_extremes(examples),
+        best=best,
+        worst=worst,
     )
 
 
@@ -131,8 +133,13 @@ def _examples(
     return examples
 
 
-def _extremes(examples: list[Example]) -> list[Example]:
-    """The best few, then the worst few, and no pair of crops both ways round."""
-    unique = {frozenset((example.probe, example.match)): example for example in examples}
-    ordered = sorted(unique.values(), key=lambda example: (example.rank, -example.score))
-    return ordered[:_EXAMPLES] + ordered[_EXAMPLES:][-_EXAMPLES:]
+def _extremes(examples: list[Example], labels: Labels) -> tuple[list[Example], list[Example]]:
+    """The best few and the worst few, with no person twice among either."""
+    ordered = sorted(examples, key=lambda example: (example.rank, -example.score))
+    middle = -(-len(ordered) // 2)
+
+    def first_few(among: list[Example]) -> list[Example]:
+        people = labels.person[[example.probe for example in among]]
+        return [among[at] for at in np.sort(np.unique(people, return_index=True)[1])[:_EXAMPLES]]
+
+    return first_few(ordered[:middle]), first_few(ordered[middle:][::-1])

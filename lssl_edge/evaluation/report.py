@@ -10,7 +10,7 @@ from typing import Any
 from lssl_edge.core.errors import InputError, LsslEdgeError
 from lssl_edge.core.files import PathLike, atomic_output, check_output
 from lssl_edge.evaluation import report_tables as tables
-from lssl_edge.evaluation.outcome import Evaluation, figure_table, headline
+from lssl_edge.evaluation.outcome import Evaluation, difference_table, figure_table, headline
 from lssl_edge.evaluation.report_examples import embedded, examples
 from lssl_edge.evaluation.results import Trial
 
@@ -87,8 +87,12 @@ def _page(
         f"<h1>Evaluation of {escape(method)}</h1><p class=data>{escape(dataset.describe())}</p>",
         f"<ul class=verdict>{''.join(_verdict(result, first))}</ul>",
         f"<h2>Figures</h2><p>{escape(headline(result))}</p>{_table(figure_table(result))}",
-        f"<h2>Curves</h2><div class=columns>{''.join(_charts(result, curves, first))}</div>",
     ]
+    if result["differences"]:
+        caption, gaps = difference_table(result)
+        parts.append(f"<h3>Paired differences</h3><p>{escape(caption)}</p>{_table(gaps)}")
+    charts = "".join(_charts(result, curves, first))
+    parts.append(f"<h2>Curves</h2><div class=columns>{charts}</div>")
     if len(cameras) > 1:
         parts.append(
             "<h2>By camera pair</h2><p>Rank-1 in per cent, when the probes come from the row's "
@@ -97,7 +101,9 @@ def _page(
         for name in curves:
             rows = [row[1:] for row in cameras if row[0] == name]
             parts.append(f"<h3>{escape(name)}</h3>" * (len(curves) > 1) + _camera_grid(rows))
-    parts.append(f"<h2>Best and worst matches of the first trial</h2>{examples(first, dataset)}")
+    parts.append(
+        f"<h2>Best and worst matches: {escape(method)}, first trial</h2>{examples(first, dataset)}"
+    )
     return "\n".join([*parts, "</html>\n"])
 
 
@@ -118,8 +124,12 @@ def _verdict(result: dict[str, Any], first: Trial) -> list[str]:
             "samples get their name, if 1 stranger in 100 may get one too."
         )
     if first.separation and "false_matches_at_2" in result:
-        rate = result["false_matches_at_2"]
-        if first.separation.different_pairs < _ENOUGH_PAIRS:
+        figure = result["methods"][result["method"]]["false_matches_at_2"]
+        rate, span = figure["mean"], ""
+        if figure["max"] > figure["min"]:
+            span = f", from {figure['min']:.2f}% to {figure['max']:.2f}% in single trials"
+        folds = result["trials"] if "accuracy" in result else 1  # other trials share their pairs
+        if first.separation.different_pairs * folds < _ENOUGH_PAIRS:
             judgement = "<span class=warning>There are too few pairs to judge by.</span>"
         elif rate > _KEPT_WITHIN:
             judgement = "<span class=warning>The promise is not kept: raise the threshold.</span>"
@@ -129,7 +139,7 @@ def _verdict(result: dict[str, Any], first: Trial) -> list[str]:
             judgement = "The promise is kept within a factor of two."
         items.append(
             "<li>Evidence 2 promises that 1% of pairs of different people match; "
-            f"<b>{rate:.2f}%</b> did. {judgement}"
+            f"<b>{rate:.2f}%</b> did{span}. {judgement}"
         )
     return items + [f"<li>Note: {escape(note)}." for note in result["notes"]]
 

@@ -19,13 +19,14 @@ def examples(trial: Trial, dataset: Dataset) -> str:
         return _pairs(trial, dataset, dataset.labels)
     assert trial.searches is not None
     assert dataset.labels is not None
-    rows = [_search(example, dataset, dataset.labels) for example in trial.searches.examples]
-    middle = -(-len(rows) // 2)
+    best, worst = (
+        "".join(_search(example, dataset, dataset.labels) for example in group)
+        for group in (trial.searches.best, trial.searches.worst)
+    )
     return (
         "<p>Each row is a probe, then the first places of its ranking. "
         "A green frame and ✓ mark the right person.</p><div class=columns>"
-        f"<div><h3>Best</h3>{''.join(rows[:middle])}</div>"
-        f"<div><h3>Worst</h3>{''.join(reversed(rows[middle:]))}</div></div>"
+        f"<div><h3>Best</h3>{best}</div><div><h3>Worst</h3>{worst}</div></div>"
     )
 
 

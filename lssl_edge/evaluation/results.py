@@ -47,7 +47,8 @@ class Searches:
     """The mean number of rows searched."""
     cameras: dict[tuple[int, int], Ints]
     """For a probe's and a gallery's camera: the probes, and those matched first."""
-    examples: list[Example]
+    best: list[Example]
+    worst: list[Example]
 
 
 @dataclass(frozen=True)

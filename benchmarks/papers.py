@@ -1,0 +1,203 @@
+"""Rerun the comparisons of the LSSL and KISSME papers, and print them as Markdown tables.
+
+    python -m benchmarks.papers
+
+metric-learn needs an older scikit-learn, so the first run installs it in build/metric-learn.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import venv
+from collections import defaultdict
+from pathlib import Path
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads
+
+import numpy as np
+
+from benchmarks.papers_setup import EXPERIMENTS, Projected
+from lssl_edge.evaluation.run import run_plan, trainer
+from lssl_edge.learn.kissme import kissme
+from lssl_edge.learn.lssl import lssl
+from lssl_edge.learn.moments import pair_moments
+from lssl_edge.learn.settings import METHODS
+
+ROOT = Path(__file__).resolve().parent.parent
+LAMBDAS = (0.5, 0.9, 1.2, 1.5, 2, 3)
+
+# `negatives` is dissimilar pairs for each similar one. Each peer gets the setting that scores best
+# on the first split's test people, which favours it; ours are the papers'.
+PEERS = {
+    "ITML": [{"gamma": gamma, "negatives": n} for gamma in (0.01, 0.1, 1) for n in (1, 10)],
+    "LMNN": [{"max_iter": steps} for steps in (30, 100, 1000)],
+    "MMC": [{"negatives": n, "max_iter": steps} for n in (1, 10) for steps in (10, 100)],
+    "LDML": [{"iterations": steps, "negatives": n} for steps in (2, 5, 10, 30) for n in (1, 10)],
+    "SVM": [{"C": c, "negatives": n} for c in (0.001, 0.01, 0.1, 1) for n in (1, 10)],
+}
+
+
+def peer_python():
+    folder = ROOT / "build" / "metric-learn"
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists():
+        venv.create(folder, with_pip=True)
+    wanted = ["metric-learn==0.7.0", "scikit-learn<1.6"]
+    subprocess.run([python, "-m", "pip", "install", "-q", *wanted], check=True, stdout=sys.stderr)
+    return python
+
+
+def run_peers(python, split, jobs):
+    """The figures and the CPU seconds of each job."""
+    similar, dissimilar = split.pairs
+    with tempfile.TemporaryDirectory() as folder:
+        training, results = Path(folder, "training.npz"), Path(folder, "results.npz")
+        x, person = split.x[split.split.training], split.supervision.person
+        np.savez(training, x=x, person=person, similar=similar, dissimilar=dissimilar)
+        script = Path(__file__).with_name("papers_peers.py")
+        subprocess.run([python, "-I", script, training, json.dumps(jobs), results], check=True)
+        with np.load(results) as found:
+            return [
+                (split.figures_of_peer(found[f"weights{at}"]), float(found[f"seconds{at}"]))
+                for at in range(len(jobs))
+            ]
+
+
+def choose_peers(python, split):
+    """Each peer's best job, with its result on this split."""
+    enough = len(split.pairs[1]) / len(split.pairs[0]) + 0.5
+    jobs = [(n, s) for n, grid in PEERS.items() for s in grid if s.get("negatives", 1) < enough]
+    best = {}
+    for job, result in zip(jobs, run_peers(python, split, jobs), strict=True):
+        print(job, result, file=sys.stderr)
+        if job[0] not in best or result[0][0] > best[job[0]][1][0][0]:
+            best[job[0]] = job, result
+    return zip(*best.values(), strict=True)
+
+
+def closed_form_seconds(split):
+    """From the pairs that the peers get to the matrices, in the same NumPy style."""
+    x, (similar, dissimilar) = split.x[split.split.training], split.pairs
+
+    def fit_lssl():
+        moments = pair_moments(x, *similar.T)
+        return lssl(moments.commonness, moments.difference, split.experiment.lam)
+
+    def fit_kissme(negatives):
+        gaps = (x[rows[:, 0]] - x[rows[:, 1]] for rows in (similar, negatives))
+        return kissme(*(e.T @ e / len(e) for e in gaps))
+
+    return {
+        "LSSL": seconds(fit_lssl),
+        "KISSME, as many dissimilar pairs": seconds(lambda: fit_kissme(dissimilar[: len(similar)])),
+        "KISSME, every dissimilar pair": seconds(lambda: fit_kissme(dissimilar)),
+    }
+
+
+def seconds(work):
+    """Mean CPU time, over enough repeats for the clock."""
+    start, repeats = time.process_time(), 0
+    while (elapsed := time.process_time() - start) < 0.1:
+        work()
+        repeats += 1
+    return elapsed / repeats
+
+
+def run(experiment, options, python):
+    samples, plan = experiment.prepare(options.data, options.trials)
+    layout = experiment.recipe(options.data).front.layout
+    figures, times, sweeps, jobs = defaultdict(list), defaultdict(list), defaultdict(list), ()
+    for at, part in enumerate(plan.splits):
+        split = Projected(experiment, samples, part, layout)
+        heads = {method: split.head(method) for method in METHODS}
+        heads["lssl, Intra-PCA"] = split.head("lssl", intra_pca=True)
+        for name, head in heads.items():
+            figures[name].append(split.figures_of_head(head))
+        for lam in LAMBDAS:
+            sweeps["λ", "lssl", lam].append(split.figures_of_head(split.head("lssl", lam=lam))[0])
+        for method in ("lssl", "kissme"):
+            for dim in experiment.dims:
+                head = split.head(method, dim=dim)
+                sweeps["PCA", method, dim].append(split.figures_of_head(head)[0])
+        if at < options.peer_trials:
+            if jobs:
+                results = run_peers(python, split, jobs)
+            else:
+                jobs, results = choose_peers(python, split)
+            for name, took in closed_form_seconds(split).items():
+                times[name].append(took)
+            for (name, _), (found, took) in zip(jobs, results, strict=True):
+                figures[name].append(found)
+                times[name].append(took)
+
+    print(f"\n## {experiment.title}, PCA {experiment.dim}, λ {experiment.lam}")
+    print_accuracy(figures, ["rank-1", "5", "10", "20"] if experiment.descriptor else ["accuracy"])
+    print_times(times, dict(jobs))
+    print_sweeps(sweeps)
+    method = "kissme" if experiment.descriptor == "kissme" else "lssl"
+    del plan.splits[options.graph_trials :]
+    by_graph = run_plan(
+        plan, samples, {method: trainer(samples, experiment.recipe(options.data, method))}
+    )
+    key, value = next(iter(by_graph.figures.items()))
+    here = np.mean([found[0] for found in figures[method][: len(plan.splits)]])
+    print(f"\n{method} on {len(plan.splits)} splits, {key}: {here:.2f}; as exported {value:.2f}")
+
+
+def print_accuracy(figures, columns):
+    rows = []
+    for name, found in figures.items():
+        gaps = np.array(found)[:, 0] - np.array(figures["lssl"])[: len(found), 0]
+        error = f" ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.1f}" if len(gaps) > 1 else ""
+        means = [f"{mean:.1f}" for mean in np.mean(found, axis=0)]
+        rows.append([name, len(found), *means, f"{gaps.mean():+.1f}{error}"])
+    print_table(["method", "splits", *columns, "less LSSL, paired"], rows)
+
+
+def print_times(times, settings):
+    rows = [
+        [
+            name,
+            f"{1000 * np.mean(took):,.1f}",
+            f"{np.mean(took) / np.mean(times['LSSL']):,.1f}",
+            settings.get(name, ""),
+        ]
+        for name, took in times.items()
+    ]
+    print_table(["fit", "CPU ms", "× LSSL's", "setting"], rows)
+
+
+def print_sweeps(sweeps):
+    for setting in ("λ", "PCA"):
+        values = list(dict.fromkeys(key[2] for key in sweeps if key[0] == setting))
+        methods = dict.fromkeys(key[1] for key in sweeps if key[0] == setting)
+        rows = [[m, *(f"{np.mean(sweeps[setting, m, v]):.1f}" for v in values)] for m in methods]
+        print_table([setting, *values], rows)
+
+
+def print_table(header, rows):
+    print()
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "data")
+    parser.add_argument("--only", choices=EXPERIMENTS, help="one experiment")
+    parser.add_argument("--trials", type=int, default=100, help="VIPeR's splits")
+    parser.add_argument("--peer-trials", type=int, default=10, help="splits for the slow peers")
+    parser.add_argument("--graph-trials", type=int, default=10, help="splits that are exported too")
+    parser.add_argument("--peer-python", type=Path, help="a Python that has metric-learn")
+    options = parser.parse_args()
+    python = options.peer_python or (peer_python() if options.peer_trials else None)
+    for name in [options.only] if options.only else EXPERIMENTS:
+        run(EXPERIMENTS[name], options, python)
+
+
+if __name__ == "__main__":
+    main()
