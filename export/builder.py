@@ -103,6 +103,12 @@ class Builder:
     def log(self, x: Value) -> Value:
         return self.op("Log", x)
 
+    def exp(self, x: Value) -> Value:
+        return self.op("Exp", x)
+
+    def mean(self, x: Value, *axes: int) -> Value:
+        return self.op("ReduceMean", x, axes=axes)
+
     def sqrt(self, x: Value) -> Value:
         return self.op("Sqrt", x)
 

@@ -1,12 +1,12 @@
 """The graph of the contract: projection → l2 norm → xᵀMb y − eᵀMd e, as an inner product."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
-import numpy as np
 import onnx
 from onnx import helper
 
-from lssl_edge.core.modelfile import INPUTS, ModelInfo
+from lssl_edge.core.modelfile import INPUTS, OUTPUTS, ModelInfo
 from lssl_edge.core.parameters import TINY_NORM, Parameters
 from lssl_edge.export.builder import Builder, Value, tensor_type
 from lssl_edge.export.weights import Weights
@@ -36,21 +36,32 @@ def build_graph(
     """The model file. With `describe` it takes pixels."""
     b = Builder()
     weights = Weights(b, parameters, int8=info.int8)
-    with b.scope("gains"):  # constants, which a runtime folds when it loads the file
-        gallery_gains = b.sqrt(b.abs(weights["diagonal"]) * weights["scale"])
-        gains = {"probe": gallery_gains * b.op("Sign", weights["diagonal"])}
-        gains["gallery"] = gallery_gains
 
-    def side(role: str, given: Value) -> list[Value]:
-        x = _sample(b, describe(b, given) if describe else given, parameters, weights)
-        return _vector(b, x, gains[role], parameters, weights, is_probe=role == "probe")
+    def embed(role: str, given: Value) -> list[Value]:
+        def work() -> list[Value]:
+            x = _sample(b, describe(b, given) if describe else given, parameters, weights)
+            return [_vector(b, x, weights, role), x]
 
-    widths = [info.vector_dim] + [1] * bool(parameters.correction)
-    probe, gallery = (
-        _unless_empty(b, role, Value(b, name), side, widths)
-        for role, name in zip(("probe", "gallery"), INPUTS[info.input], strict=True)
-    )
-    _compare(b, probe, gallery, weights)
+        with b.scope(role):
+            shapes = [0, info.vector_dim], [0, len(parameters.diagonal)]
+            return _unless_empty(b, b.size(given, 0), work, shapes)
+
+    probe_vector, x = embed("probe", Value(b, INPUTS[info.input][0]))
+    gallery_vector, y = embed("gallery", Value(b, INPUTS[info.input][1]))
+
+    def compare() -> list[Value]:
+        evidence = probe_vector @ b.transpose(gallery_vector, 1, 0)
+        score = (evidence - weights["offset"]) / weights["scale"]
+        if parameters.correction:  # it belongs to evidence alone, and is added back
+            forms = weights["correction_quadratic"], weights["correction_linear"]
+            score = score + _quadratic(b, x, *forms) + b.transpose(_quadratic(b, y, *forms), 1, 0)
+        return [score, evidence]
+
+    with b.scope("compare"):
+        sizes = b.size(x, 0), b.size(y, 0)
+        results = _unless_empty(b, b.op("Min", *sizes), compare, [b.concat(sizes, 0)] * 2)
+    for name, value in zip(OUTPUTS, [*results, probe_vector, gallery_vector], strict=True):
+        b.op("Identity", value, name=name)
     model = b.model(_inputs(info), _outputs(info))
     model.doc_string = _HOW_TO_CALL.format(
         inputs=_INPUT_HELP[info.input].format(d=info.feature_dim),
@@ -82,59 +93,41 @@ def _sample(b: Builder, features: Value, parameters: Parameters, weights: Weight
         return unit_length(b, x) if parameters.l2_norm else x
 
 
-def _vector(
-    b: Builder, x: Value, gains: Value, parameters: Parameters, weights: Weights, *, is_probe: bool
-) -> list[Value]:
-    """The vector of x, and its correction if the model has one."""
+def _vector(b: Builder, x: Value, weights: Weights, role: str) -> Value:
+    """[gains · x, own, 1] for a probe and [gains · x, 1, own] for the gallery."""
     with b.scope("mahalanobis"):
-        bias = _row_products(b, x @ weights["mahalanobis"], x)
-    corrections = []
-    if parameters.correction:
-        with b.scope("stranger_correction"):
-            slope = x @ weights["correction_quadratic"] + weights["correction_linear"]
-            corrections = [_row_products(b, slope, x)]
-            bias = bias + corrections[0]
+        own = _quadratic(b, x, *weights.own_forms) + weights.half_offset
     with b.scope("vector"):
-        own = weights["offset"] * 0.5 - weights["scale"] * bias
-        one = b.repeat(np.ones(1, np.float32), x)
-        return [b.concat([x * gains, *((own, one) if is_probe else (one, own))], 1), *corrections]
+        scaled, one_column = x * weights.gains[role], [0, 0, 0, 1]
+        if role == "probe":
+            return b.op("Pad", b.concat([scaled, own], 1), one_column, 1)
+        return b.concat([b.op("Pad", scaled, one_column, 1), own], 1)
 
 
-def _compare(b: Builder, probe: list[Value], gallery: list[Value], weights: Weights) -> None:
-    b.op("Identity", probe[0], name="probe_vector")
-    b.op("Identity", gallery[0], name="gallery_vector")
-    evidence = b.op("MatMul", probe[0], b.transpose(gallery[0], 1, 0), name="evidence")
-    with b.scope("undo_calibration"):
-        score = (evidence - weights["offset"]) / weights["scale"]
-        for of_probe, of_gallery in zip(probe[1:], gallery[1:], strict=True):
-            score = score + of_probe + b.transpose(of_gallery, 1, 0)
-    b.op("Identity", score, name="score")
+def _quadratic(b: Builder, x: Value, matrix: Value, linear: Value | None = None) -> Value:
+    """`[N,1]`: xᵀ matrix x + linearᵀx"""
+    return _row_products(b, x @ matrix + linear if linear else x @ matrix, x)
 
 
 def _unless_empty(
-    b: Builder,
-    role: str,
-    given: Value,
-    side: Callable[[str, Value], list[Value]],
-    widths: Sequence[int],
+    b: Builder, rows: Value, work: Callable[[], list[Value]], empty_shapes: Sequence[Any]
 ) -> list[Value]:
-    """Run one side only if it has rows: most runtimes fail on an empty batch in `MatMul`."""
-    with b.scope(role):
-        with b.subgraph() as work:
-            results = side(role, given)
-        with b.subgraph() as nothing:
-            empty = [b.op("ConstantOfShape", [0, width]) for width in widths]
-        has_rows = b.op("Greater", b.size(given, 0), [0])
-        names = [b.new_name("result") for _ in widths]
+    """Do `work` only if there are rows: most runtimes fail on an empty batch in `MatMul`."""
 
-    def branch(name: str, nodes: list[onnx.NodeProto], outputs: list[Value]) -> onnx.GraphProto:
-        return helper.make_graph(nodes, name, [], [tensor_type(o.name, None) for o in outputs])
+    def branch(name: str, build: Callable[[], list[Value]]) -> onnx.GraphProto:
+        with b.subgraph() as nodes:
+            outputs = [tensor_type(value.name, None) for value in build()]
+        return helper.make_graph(nodes, b.new_name(name), [], outputs)
 
-    branches = {
-        "then_branch": branch(f"{role}_rows", work, results),
-        "else_branch": branch(f"{role}_empty", nothing, empty),
-    }
-    b.nodes.append(helper.make_node("If", [has_rows.name], names, f"embed_{role}", **branches))
+    has_rows = b.op("Greater", rows, [0])
+    names = [b.new_name("result") for _ in empty_shapes]
+    then = branch("some", work)
+    otherwise = branch("none", lambda: [b.op("ConstantOfShape", shape) for shape in empty_shapes])
+    b.nodes.append(
+        helper.make_node(
+            "If", [has_rows.name], names, b.new_name("if"), then_branch=then, else_branch=otherwise
+        )
+    )
     return [Value(b, name) for name in names]
 
 

@@ -28,25 +28,25 @@ def _length(b: Builder, rgb: Value, axis: int) -> Value:
 def _overlaps(b: Builder, old: Value, new: int, *, down: bool) -> Value:
     """The share of each new pixel that each old one covers: `[new,old]` down, else `[old,new]`.
 
-    Lengths are in units of 1/new of an old pixel, so that all are whole numbers and exact.
+    Lengths are in units of 1/new of an old pixel, so that all are exact in float32.
     """
-    old_start, new_start = _positions(b, old, new, down=down)
-    old_start, new_start = old_start * new, new_start * old
-    end = b.op("Min", old_start + new, new_start + old)
-    overlap: Value = b.op("Relu", end - b.op("Max", old_start, new_start)) / old
+    old_middle, new_middle = _middles(b, old, new, down=down)
+    apart = b.abs(old_middle * new - new_middle * old)
+    reach, longest = (old + new) * 0.5, b.op("Min", old, new)
+    overlap: Value = b.op("Clip", reach - apart, 0, longest) * b.op("Reciprocal", old)
     return overlap
 
 
 def _tents(b: Builder, old: Value, new: int, *, down: bool) -> Value:
-    old_start, new_start = _positions(b, old, new, down=down)
+    old_middle, new_middle = _middles(b, old, new, down=down)
     step = old / new
-    distance = b.abs((old_start + 0.5) - (new_start + 0.5) * step)
-    tents = b.op("Relu", b.op("Max", step, 1) - distance)
+    tents = b.op("Relu", b.op("Max", step, 1) - b.abs(old_middle - new_middle * step))
     shares: Value = tents / b.op("ReduceSum", tents, [1 if down else 0])
     return shares
 
 
-def _positions(b: Builder, old: Value, new: int, *, down: bool) -> tuple[Value, Value]:
-    old_start = b.op("Unsqueeze", b.op("Range", 0, old, 1), [0 if down else 1])
-    new_start = np.arange(new, dtype=np.float32).reshape((new, 1) if down else (1, new))
-    return old_start, b.constant(new_start)
+def _middles(b: Builder, old: Value, new: int, *, down: bool) -> tuple[Value, Value]:
+    old_middle, new_middle = b.op("Range", 0.5, old, 1), np.arange(new) + 0.5
+    if down:
+        return old_middle, b.constant(new_middle[:, None])
+    return b.op("Unsqueeze", old_middle, [1]), b.constant(new_middle)

@@ -28,6 +28,15 @@ class Weights:
                 self._values["projection_step"] = b.constant(step, "projection_step")
             else:
                 self._values[name] = b.constant(array, name)
+        with b.scope("folded"):  # a runtime works these out once, when it loads the file
+            gains = b.sqrt(b.abs(self["diagonal"]) * self["scale"])
+            self.gains = {"probe": gains * b.op("Sign", self["diagonal"]), "gallery": gains}
+            self.half_offset = self["offset"] * 0.5
+            forms = [self["mahalanobis"]]
+            if parameters.correction:
+                forms = [forms[0] + self["correction_quadratic"], self["correction_linear"]]
+            self.own_forms = [form * b.op("Neg", self["scale"]) for form in forms]
+            """The matrix, and perhaps the vector, of a sample's own part in its evidence."""
 
     def __getitem__(self, name: str) -> Value:
         return self._values[name]

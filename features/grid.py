@@ -51,10 +51,12 @@ class Grid:
 
     def products(self, ops: Ops, channels: Tensor, count: int) -> Tensor:
         """`[N,stripes,count²]`: the mean product of each two of `[N,count,pixels]` channels."""
-        weighted = channels * np.sqrt(self.pixel_weights)
-        banded = ops.reshape(weighted, count, self.bands, self.pixels // self.bands)
-        banded = ops.transpose(banded, 0, 2, 1, 3)
-        sums = ops.reshape(banded @ ops.transpose(banded, 0, 1, 3, 2), self.bands, count * count)
+        run = self.pixels // self.bands
+        banded = ops.transpose(ops.reshape(channels, count, self.bands, run), 0, 2, 1, 3)
+        # The extra axis stops ONNX Runtime from merging the transposes, when the second is free.
+        banded = ops.reshape(banded, self.bands, 1, count, run)
+        sums = (banded * self.pixel_weights[:run]) @ ops.transpose(banded, 0, 1, 2, 4, 3)
+        sums = ops.reshape(sums, self.bands, count * count)
         return tables.stripe_weights(self.stripes, self.bands) @ sums
 
 

@@ -24,6 +24,11 @@ class Ops(Protocol):
 
     def log(self, x: Tensor) -> Tensor: ...
 
+    def exp(self, x: Tensor) -> Tensor: ...
+
+    def mean(self, x: Tensor, *axes: int) -> Tensor:
+        """The axes stay, with length 1."""
+
     def sqrt(self, x: Tensor) -> Tensor: ...
 
     def abs(self, x: Tensor) -> Tensor: ...
@@ -58,6 +63,12 @@ class NumpyOps:
     def log(self, x: Tensor) -> Tensor:
         return np.log(x)
 
+    def exp(self, x: Tensor) -> Tensor:
+        return np.exp(x)
+
+    def mean(self, x: Tensor, *axes: int) -> Tensor:
+        return x.mean(axis=axes, keepdims=True)
+
     def sqrt(self, x: Tensor) -> Tensor:
         return np.sqrt(x)
 
@@ -71,7 +82,7 @@ class NumpyOps:
         return x / (1 + np.abs(x))
 
     def clip(self, x: Tensor, low: float, high: float) -> Tensor:
-        return x.clip(low, high)
+        return np.minimum(np.maximum(x, low), high)
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         return x.reshape(len(x), *shape)

@@ -17,8 +17,8 @@ DEFAULT = Stripes(
     blocks=(
         Colours(weight=1.4, cells=(8, 11, 11), bins=(4, 6, 6), knee=0.25),
         Colours(weight=1.4, cells=(8, 11, 11), bins=(4, 6, 6), knee=0.25, light=_RETINEX),
-        Gradients(weight=0.6, cells=(9, 9), bins=(5, 5), knee=0.12),
-        Correlations(weight=1.5),
+        Gradients(weight=0.9, cells=(8, 9, 9), bins=(3, 5, 5), knee=0.12),
+        Correlations(weight=1.4),
     ),
 )
 
@@ -34,8 +34,8 @@ ACCURATE = Stripes(
             Colours(weight=1.2, cells=(9, 13, 13), bins=(5, 7, 7), knee=0.25, light=light, shrink=2)
             for light in (Light(), _RETINEX, _GREY_WORLD)
         ),
-        Gradients(weight=0.6, cells=(9, 9), bins=(5, 5), knee=0.12),
-        Gradients(weight=0.6, cells=(9, 9), bins=(5, 5), knee=0.12, shrink=2),
+        Gradients(weight=0.7, cells=(8, 9, 9), bins=(3, 5, 5), knee=0.12),
+        Gradients(weight=0.7, cells=(8, 9, 9), bins=(3, 5, 5), knee=0.12, shrink=2),
         Correlations(weight=1.1),
         Correlations(weight=1.1, shrink=2),
     ),

@@ -72,6 +72,7 @@ def averaging(size: int, factor: int) -> Floats:
 
 
 @cache
-def selection(size: int, picked: tuple[int, ...]) -> Floats:
-    """`[size,len(picked)]`: picks columns, faster than a graph's `Gather` does."""
-    return floats(np.eye(size)[:, picked])
+def one_and_place(height: int, width: int) -> Floats:
+    """`[3,pixels]`: 1, the distance from the middle column, and the row."""
+    across, down = np.meshgrid(centres(width) - 0.5, centres(height) - 0.5)
+    return floats([np.ones(across.size), np.abs(across).ravel(), down.ravel()])

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from lssl_edge.features import tables
 from lssl_edge.features.ops import Ops, Tensor
 
@@ -58,17 +56,13 @@ class Picture:
 
     def lit(self, light: Light) -> "Picture":
         """The picture under a correction other than `raw`."""
-        pixels = self.height * self.width
         if light.kind == "retinex":
             down, across = map(tables.blur, (self.height, self.width), light.surround)
             contrast = self.log_rgb - self._filtered(self.log_rgb, down, across)
-            flat = self.ops.reshape(contrast, 1, 3 * pixels)
-            square = flat @ self.ops.reshape(contrast, 3 * pixels, 1)
-            spread = self.ops.sqrt(square * (1 / (3 * pixels)) + _FLAT)
+            spread = self.ops.sqrt(self.ops.mean(contrast * contrast, 1, 2) + _FLAT)
             rgb = contrast * (light.gain / spread) + 128.0
         else:
-            mean = self.rgb @ np.full((pixels, 1), 1 / pixels, np.float32)
-            rgb = self.rgb * (light.gain / (mean + 1.0))
+            rgb = self.rgb * (light.gain / (self.ops.mean(self.rgb, 2) + 1.0))
         return Picture(self.ops, self.ops.clip(rgb, 0, 255), self.height, self.width)
 
     def _filtered(self, planes: Tensor, down: Tensor, across: Tensor) -> Tensor:
