@@ -67,7 +67,10 @@ class Background:
             return
         self._learned_s = time_s
         rate = min(elapsed_s / _MEMORY_S, 0.25)
-        cv2.accumulateWeighted(image, self._mean, rate, self._free)
+        # What shows around a person, such as the sign that they stand behind, must not go stale.
+        unchanged = cv2.compare(self._difference, self._threshold, cv2.CMP_LE)
+        scenery = cv2.bitwise_or(self._free, cv2.erode(unchanged, _SQUARE))
+        cv2.accumulateWeighted(image, self._mean, rate, scenery)
         # Capped, so that someone who was missed once does not blind the spot.
         capped = cv2.min(self._difference, self._threshold)
         cv2.accumulateWeighted(capped, self._noise, rate, self._free)

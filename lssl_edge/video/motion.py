@@ -18,7 +18,7 @@ _WORKING_PIXELS = 110_000  # 384x288: a person a tenth of the picture high keeps
 _LEAST_HEIGHT = 0.06  # of the picture; a smaller blob has no shape
 _LEAST_PIXELS = 48  # smaller people cannot be told apart: descriptors look at 64 rows
 _LEAST_IF_SMALL = 0.08  # of a picture so small that few people reach that many pixels
-_USUAL_FILL = 0.45  # of a box, by one person in full view
+_TRUNK_FILL = 0.9  # of the middle of a box, by a person in full view
 _MOST_CHANGED = 0.85  # more of the picture than this, and the camera was moved
 _DEEPEST_GROUP = 3.0  # heights; a taller blob is not people of the expected size
 _WIDEST_STRIDE = 0.7  # of the height
@@ -68,7 +68,7 @@ class MotionDetector:
         background.learn(image, occupied, frame.time_s)
         self._people = people
         boxes = np.array(people, np.float32).reshape(-1, 4) * factor
-        scores = [_score(box, mask, perspective) for box in people]
+        scores = [_score(box, foreground.changed, perspective) for box in people]
         return Boxes(boxes, np.array(scores, np.float32))
 
     def _people_in(self, blob: Blob, image: Image, perspective: Perspective) -> list[Box]:
@@ -104,9 +104,11 @@ class MotionDetector:
 def _score(box: Box, mask: Image, perspective: Perspective) -> float:
     """1 for one whole person; less for one behind a sign, for half of one, or for two in a box."""
     left, top, right, bottom = box
-    fill = cv2.mean(mask[max(top, 0) : bottom, max(left, 0) : right])[0] / 255
+    across, down = (right - left) // 4, (bottom - top) // 5
+    trunk = (max(left + across, 0), max(top + down, 0), right - across, bottom - 2 * down)
+    fill = cv2.countNonZero(part) / part.size if (part := mask[region_of(trunk)]).size else 0
     ratio = (bottom - top) / perspective.height(bottom) if perspective.knows(bottom) else 1
-    return min(fill / _USUAL_FILL, 1) * min(1.1 * min(ratio, 1 / ratio), 1) ** 3
+    return min(fill / _TRUNK_FILL, 1) ** 2 * min(1.1 * min(ratio, 1 / ratio), 1) ** 3
 
 
 def _shrink(frame_bgr: Image) -> tuple[Image, int]:
