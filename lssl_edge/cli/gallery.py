@@ -6,7 +6,7 @@ from typer import Argument, Typer
 
 from lssl_edge.cli import gallery_reports
 from lssl_edge.cli.gallery_reports import PERSON_HELP, File
-from lssl_edge.cli.options import Json
+from lssl_edge.cli.options import Box, Json, parse_box
 from lssl_edge.cli.output import print_json, remark, say
 from lssl_edge.core.errors import InputError
 
@@ -27,6 +27,7 @@ def enroll(
         list[str],
         Argument(metavar="PHOTO...", help="Images or folders, cropped from head to foot."),
     ],
+    box: Box = None,
     json: Json = False,
 ) -> None:
     """Add a named person from photos. It needs no model, and makes FILE if need be."""
@@ -35,7 +36,7 @@ def enroll(
     from lssl_edge.runtime.gallery.reads import clean_name
 
     name = clean_name(name)
-    crops, remarks = read_photos(photos)
+    crops, remarks = read_photos(photos, parse_box(box))
     for line in remarks:
         remark(line)
     with Gallery(file) as gallery:

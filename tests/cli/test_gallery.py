@@ -94,6 +94,13 @@ def test_sightings_say_who_where_and_when(run):
     assert "unmatched" in run("sightings").splitlines()[-1]
 
 
+def test_a_box_enrols_one_person_from_a_larger_photo(run, camera, tmp_path):
+    cv2.imwrite(str(tmp_path / "two.png"), cv2.hconcat([crop(8), crop(9)]))
+    run("enroll", "Ann", tmp_path / "two.png", "--box", "16,0,32,32")
+    camera.sync(wait=True)
+    assert (recognised(camera, 8), recognised(camera, 9)) == ([], [3])
+
+
 def test_an_unreadable_photo_is_reported_and_the_rest_enrolled(cli, photos, tmp_path):
     (photos / "broken.jpg").write_text("not a photo")
     result = cli("gallery", "enroll", tmp_path / "people.db", "Ann", photos, "--json")

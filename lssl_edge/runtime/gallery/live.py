@@ -52,7 +52,7 @@ class LiveGallery:
         self._writable, self._closed = mode != "read", False
         self._memory = Memory()
         self._clock_lag_s: float | None = None
-        self._expired_at = time.monotonic()
+        self._expired_at = self._spooled_at = time.monotonic()
         puller = Puller(db, matcher, self._writable) if matcher else None
         self._link = Link(db, puller)
         try:
@@ -106,10 +106,6 @@ class LiveGallery:
         """The mean vectors of some people."""
         return self._index.vectors([self._present(person) for person in people])
 
-    def weight(self, person: int) -> float:
-        """The summed weight of the looks behind a person's mean."""
-        return self._index.get(self._present(person)).weight
-
     def name(self, person: int) -> str | None:
         """The name of an enrolled person."""
         return self._index.name(self.resolve(person))
@@ -144,7 +140,7 @@ class LiveGallery:
         start_s = float(sighting.start_s)
         end_s = max(start_s, float(sighting.end_s))  # the clock may have been set back
         person = None if sighting.person is None else self.resolve(sighting.person)
-        if person is not None and person in self._index:
+        if person is not None and person in self._memory.index:
             self._index.seen(person, end_s)
         camera = str(sighting.camera).encode(errors="replace").decode().replace("\0", "?")
         self._link.queue(Sighting(int(sighting.key), person, camera, start_s, end_s))
@@ -175,7 +171,8 @@ class LiveGallery:
             self._collect(None if wait else min(_SYNC_WAIT_S, self._link.patience_s))
             if wait and self.pending and not self.outage:
                 self._exchange(None)
-        if self.outage:
+        if self.outage and (wait or now - self._spooled_at >= _SYNC_EVERY_S):
+            self._spooled_at = now
             self._link.save_locally()
         return self._memory.take_news()
 

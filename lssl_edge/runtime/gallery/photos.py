@@ -7,15 +7,20 @@ from lssl_edge.core.errors import InputError
 from lssl_edge.core.files import PathLike
 from lssl_edge.core.images import read_image
 from lssl_edge.data import load_samples
+from lssl_edge.features import crop_boxes
 from lssl_edge.runtime.gallery.codec import shrink
 from lssl_edge.runtime.gallery.gallery import spread
 
 
-def read_photos(given: Sequence[PathLike]) -> tuple[list[Image], list[str]]:
+def read_photos(
+    given: Sequence[PathLike], box_xyxy: Sequence[float] | None = None
+) -> tuple[list[Image], list[str]]:
     """Small crops from images, folders or manifests, and what the user should know of them."""
     samples = load_samples(*given)
     if not samples.paths:
         raise InputError(f"{samples.source}: holds no images. Give photos, or a folder of them.")
+    if box_xyxy is not None and len(samples.paths) > 1:
+        raise InputError("--box is for one photo. Enrol the photos one at a time, under one name.")
     paths = [samples.paths[row] for row in spread(len(samples.paths))]
     crops, faults, remarks = [], [], []
     if len(paths) < len(samples.paths):
@@ -26,8 +31,13 @@ def read_photos(given: Sequence[PathLike]) -> tuple[list[Image], list[str]]:
         except InputError as error:
             faults.append(str(error))
             continue
-        if photo.shape[1] > photo.shape[0]:
-            remarks.append(f"{path}: is wider than tall. It will match better cut to the person.")
+        if box_xyxy is not None:
+            try:
+                [photo] = crop_boxes(photo, [box_xyxy])
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from error
+        elif photo.shape[1] > photo.shape[0]:
+            remarks.append(f"{path}: is wider than tall. Cut it to the person, or give --box.")
         crops.append(shrink(photo))
     if not crops:
         raise InputError(faults[0])

@@ -47,7 +47,6 @@ def test_evidence_is_against_the_weighted_mean_of_the_looks(gallery, open_galler
     expected = probe @ (0.75 * looks[0].vectors.gallery + 0.25 * looks[1].vectors.gallery).T
     for device in (gallery, open_gallery()):
         np.testing.assert_allclose(device.match(probe)[1], expected, rtol=1e-5)
-        assert device.weight(1) == 4.0
 
 
 def test_search_gives_the_best_first(gallery):

@@ -1,0 +1,94 @@
+"""What a gallery costs: python -m benchmarks.gallery
+
+The accuracy lost to its JPEG crops on VIPeR, then the size and times of a file of 10,000 people.
+"""
+
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from lssl_edge.core.images import read_image
+from lssl_edge.data import load_dataset
+from lssl_edge.runtime.gallery import Gallery, Look, Sighting, codec
+from lssl_edge.runtime.gallery.writes import StoredLook
+from lssl_edge.runtime.matcher import Matcher
+from lssl_edge.training import Recipe, fit_model
+
+VIPER = Path(__file__).resolve().parents[2] / "shared" / "data" / "viper"
+PEOPLE, TRIALS = 10_000, 10
+
+
+def jpeg_loss(crops, jpegs, labels):
+    """Prints rank-1 on half splits, and returns the last trial's matcher."""
+    recipe, rng, hits = Recipe(), np.random.default_rng(0), []
+    features = recipe.describe(crops)
+    stored = recipe.describe([codec.decode_crop(jpeg, "") for jpeg in jpegs])
+    for _ in range(TRIALS):
+        people = np.unique(labels.person)
+        train = np.isin(labels.person, rng.permutation(people)[: len(people) // 2])
+        matcher = Matcher(fit_model(features[train], labels.take(np.flatnonzero(train)), recipe))
+        for camera in (0, 1):
+            probe, gallery = ~train & (labels.camera == camera), ~train & (labels.camera != camera)
+            scores = [matcher.score(features[probe], kept[gallery]) for kept in (features, stored)]
+            found = labels.person[gallery][np.argmax(scores, axis=2)]
+            hits.append(100 * np.mean(found == labels.person[probe], axis=1))
+    original, from_jpeg = np.mean(hits, axis=0)
+    print(f"VIPeR rank-1, {TRIALS} trials: {original:.1f} original, {from_jpeg:.1f} from the JPEGs")
+    return matcher
+
+
+@contextmanager
+def timed(what, times=1):
+    start = time.perf_counter()
+    yield
+    print(f"{what:34} {1000 * (time.perf_counter() - start) / times:9.1f} ms")
+
+
+def fill(path, jpegs):
+    """Each person has one look of three crops, and one sighting."""
+    start_s = time.time() - 8 * PEOPLE
+    with Gallery(path) as gallery:
+        for n in range(PEOPLE):  # through the queue: a commit for each would take minutes
+            three = tuple(jpegs[(3 * n + place) % len(jpegs)] for place in range(3))
+            time_s = start_s + 8 * n
+            gallery._link.queue(StoredLook(n, 10**14 + n, time_s, three, new=True))
+            gallery.record(Sighting(n, 10**14 + n, "door", time_s, time_s + 30))
+        gallery.sync(wait=True)
+
+
+def costs(path, matcher, crops):
+    with timed("open with a new model"):
+        Gallery(path, matcher).close()
+    print(f"{'file':34} {path.stat().st_size / 1e6:9.1f} MB")
+    with timed("open again"):
+        gallery = Gallery(path, matcher)
+    with gallery:
+        vectors = matcher.embed(crops[:3])
+        with timed("match one probe", 100):
+            for _ in range(100):
+                gallery.match(vectors.probe[:1], time_s=time.time())
+        with timed("add a person, durably", 100):
+            for n in range(100):
+                gallery.add_person(Look(PEOPLE + n, vectors, crops[:3], time.time()))
+        with timed("count visits by hour"):
+            gallery.visits("hour")
+        with timed("forget a person"):
+            gallery.forget(1)
+
+
+def main():
+    viper = load_dataset(VIPER)
+    crops = [read_image(path) for path in viper.paths]
+    jpegs = [codec.encode_crop(crop) for crop in crops]
+    matcher = jpeg_loss(crops, jpegs, viper.labels)
+    print(f"{PEOPLE:,} people in SQLite, vectors of {matcher.info.vector_dim}, wall-clock time")
+    with tempfile.TemporaryDirectory() as folder:
+        fill(Path(folder) / "people.db", jpegs)
+        costs(Path(folder) / "people.db", matcher, crops)
+
+
+if __name__ == "__main__":
+    main()
