@@ -14,7 +14,7 @@ from lssl_edge.runtime.watch.notices import counted, title_of
 from lssl_edge.runtime.watch.roster import Summary
 from lssl_edge.video.drawing import colour_of
 from lssl_edge.video.sheet import TILES_IN_A_ROW, Card, Tile, fit_crop, write_sheet
-from lssl_edge.video.tracker_boxes import cut_off, hidden_shares
+from lssl_edge.video.tracker_boxes import edge_gaps, hidden_shares
 
 MOST_PEOPLE = 100
 """A sheet shows those who were seen last."""
@@ -78,7 +78,7 @@ class Album:
         merits = heights**0.5 * np.exp(-2 * np.abs(np.log(widths / heights / _USUAL_ASPECT)))
         merits *= np.clip(view.scores, 0.1, 1) ** 2
         merits *= np.exp(-8 * hidden_shares(boxes)) * (1 if view.usable else 0.1)
-        merits *= np.where(cut_off(boxes, image.shape[1], image.shape[0]), 0.2, 1)
+        merits *= np.where(edge_gaps(boxes, image.shape[1], image.shape[0]) < 1, 0.2, 1)
         for result, box, height, merit in zip(results, boxes, heights, merits, strict=True):
             best = self._of_track.pop(result.track, None)
             if result.state in ("unknown", "unmatched"):
