@@ -71,6 +71,8 @@ class Model:
 
     def to_bytes(self, input: str, *, int8: bool = False) -> bytes:
         """The ONNX file, once it has been run and has given the NumPy model's scores."""
+        if input not in INPUTS:
+            raise InputError(f"there is no input {input!r}. Use features or pixels.")
         info = replace(self.info, input=input, int8=int8)
         front = self.front if input == "pixels" else None
         if input == "pixels" and front is None:

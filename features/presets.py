@@ -13,10 +13,10 @@ DEFAULT = Stripes(
     width=24,
     bands=16,
     stripes=10,
-    centre_sigma=0.25,
+    centre_sigma=0.3,
     blocks=(
-        Colours(weight=1.4, cells=(8, 11, 11), bins=(4, 6, 6), knee=0.25),
-        Colours(weight=1.4, cells=(8, 11, 11), bins=(4, 6, 6), knee=0.25, light=_RETINEX),
+        Colours(weight=1.4, cells=(8, 9, 9), bins=(4, 5, 5), knee=0.25),
+        Colours(weight=1.4, cells=(8, 9, 9), bins=(4, 5, 5), knee=0.25, light=_RETINEX),
         Gradients(weight=0.9, cells=(8, 9, 9), bins=(3, 5, 5), knee=0.12),
         Correlations(weight=1.4),
     ),
@@ -28,7 +28,7 @@ ACCURATE = Stripes(
     width=48,
     bands=32,
     stripes=16,
-    centre_sigma=0.25,
+    centre_sigma=0.3,
     blocks=(
         *(
             Colours(weight=1.2, cells=(9, 13, 13), bins=(5, 7, 7), knee=0.25, light=light, shrink=2)

@@ -1,1 +1,105 @@
-"""Person re-identification that a site trains by itself and runs as one ONNX file."""
+"""Person re-identification that a site trains by itself and runs as one ONNX file.
+
+The names in `__all__` are the public API; every module under this one is internal. Each is
+imported when it is first used, so that a device that only matches never loads the trainer.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lssl_edge.core.errors import InputError, LsslEdgeError
+    from lssl_edge.core.images import read_image
+    from lssl_edge.core.modelfile import ModelInfo
+    from lssl_edge.core.vectors import Vectors
+    from lssl_edge.data import load_dataset
+    from lssl_edge.evaluation import Evaluation, evaluate
+    from lssl_edge.export.backbone import Backbone
+    from lssl_edge.features import Descriptor, crop_boxes, describe
+    from lssl_edge.learn.settings import Settings
+    from lssl_edge.runtime.footage import FootageOptions
+    from lssl_edge.runtime.gallery import Gallery
+    from lssl_edge.runtime.matcher import Matcher
+    from lssl_edge.runtime.reidentifier import Reidentifier
+    from lssl_edge.runtime.results import Event, Result, Results
+    from lssl_edge.runtime.search import search_footage
+    from lssl_edge.runtime.watch import Outputs, watch
+    from lssl_edge.training import Recipe, train
+    from lssl_edge.training.collector import Collector
+    from lssl_edge.training.conversion import export_model
+    from lssl_edge.training.estimator import LSSL
+    from lssl_edge.training.footage import train_from_footage
+
+__all__ = [
+    "LSSL",
+    "Backbone",
+    "Collector",
+    "Descriptor",
+    "Evaluation",
+    "Event",
+    "FootageOptions",
+    "Gallery",
+    "InputError",
+    "LsslEdgeError",
+    "Matcher",
+    "ModelInfo",
+    "Outputs",
+    "Recipe",
+    "Reidentifier",
+    "Result",
+    "Results",
+    "Settings",
+    "Vectors",
+    "crop_boxes",
+    "describe",
+    "evaluate",
+    "export_model",
+    "load_dataset",
+    "read_image",
+    "search_footage",
+    "train",
+    "train_from_footage",
+    "watch",
+]
+
+_HOMES = {
+    "core.errors": ("InputError", "LsslEdgeError"),
+    "core.images": ("read_image",),
+    "core.modelfile": ("ModelInfo",),
+    "core.vectors": ("Vectors",),
+    "data": ("load_dataset",),
+    "evaluation": ("Evaluation", "evaluate"),
+    "export.backbone": ("Backbone",),
+    "features": ("Descriptor", "crop_boxes", "describe"),
+    "learn.settings": ("Settings",),
+    "runtime.footage": ("FootageOptions",),
+    "runtime.gallery": ("Gallery",),
+    "runtime.matcher": ("Matcher",),
+    "runtime.reidentifier": ("Reidentifier",),
+    "runtime.results": ("Event", "Result", "Results"),
+    "runtime.search": ("search_footage",),
+    "runtime.watch": ("Outputs", "watch"),
+    "training": ("Recipe", "train"),
+    "training.collector": ("Collector",),
+    "training.conversion": ("export_model",),
+    "training.estimator": ("LSSL",),
+    "training.footage": ("train_from_footage",),
+}
+
+if not TYPE_CHECKING:  # a type checker would otherwise accept any name
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("lssl-edge")
+        for home, names in _HOMES.items():
+            if name in names:
+                try:
+                    return getattr(import_module(f"{__name__}.{home}"), name)
+                except ImportError as error:
+                    from lssl_edge.core.opencv import explain_import_error
+
+                    raise ImportError(explain_import_error(error)) from error
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -19,7 +19,7 @@ def extract(
     ] = False,
     json: shared.Json = False,
 ) -> None:
-    """Write each crop's descriptor as a row, in a manifest's order. --json lists the rows' files."""
+    """Write each crop's descriptor as a row, in a manifest's order. --json names the rows."""
     from lssl_edge.data import load_samples
     from lssl_edge.training.extraction import extract_features
 

@@ -27,7 +27,7 @@ def open_session(
     options.intra_op_num_threads = threads or 0
     # Idle threads otherwise spin, on cores that decoding needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    providers = _providers(provider, onnxruntime.get_available_providers())
+    providers = providers_for(provider)
     try:
         return onnxruntime.InferenceSession(
             model if isinstance(model, bytes) else str(model), options, providers=providers
@@ -44,9 +44,13 @@ def runtime_cause(error: Exception) -> str:
     return " ".join(str(error).split(" : ", 3)[-1].split())[:200].rstrip(".")
 
 
-def _providers(wanted: str | None, available: list[str]) -> list[str]:
+def providers_for(wanted: str | None) -> list[str]:
+    """The provider that a user named, with the CPU to fall back on."""
     if wanted is None:
         return [_CPU]
+    import onnxruntime
+
+    available: list[str] = onnxruntime.get_available_providers()
     short = {name.removesuffix("ExecutionProvider"): name for name in available}
     for short_name, name in short.items():
         if wanted.lower() in (short_name.lower(), name.lower()):

@@ -26,7 +26,7 @@ from lssl_edge.learn.tuning import first_guess, tune
 Read = Callable[[Ints], tuple[Floats, Ints]]
 """Given row numbers, the finite float32 features of those that can be read, and their numbers."""
 
-MAX_AUTOMATIC_DIM = 384  # more adds bytes and time, and no accuracy
+MAX_AUTOMATIC_DIM = 320  # more adds bytes and time, and no accuracy
 _SAMPLE_ROWS = 16_384  # PCA, tuning and calibration see at most these; the moments see all
 _SAMPLE_VALUES = 2**27  # and at most half a gigabyte
 
@@ -140,6 +140,5 @@ def _counts(labels: Labels | Pairs, everyone: Supervision) -> Iterator[tuple[str
     if isinstance(labels, Pairs):
         yield "similar_pairs", int(labels.same.sum())
         return
-    yield "people", everyone.people
+    yield "tracks" if labels.tracks_only else "people", everyone.people
     yield "cameras", len(np.unique(labels.camera))
-    yield "tracks_only", labels.tracks_only

@@ -10,7 +10,7 @@ from lssl_edge.core.errors import InputError
 from lssl_edge.core.files import PathLike
 from lssl_edge.core.matrix import checked_matrix
 from lssl_edge.core.modelfile import INPUTS, STARTER, ModelInfo, read_info, read_onnx
-from lssl_edge.core.sessions import open_session, runtime_cause
+from lssl_edge.core.sessions import open_session, providers_for, runtime_cause
 from lssl_edge.core.vectors import Vectors
 from lssl_edge.features import Descriptor, describe
 from lssl_edge.features.crops import checked_crops, rgb_batches
@@ -37,6 +37,7 @@ class Matcher:
         if model == STARTER:
             from lssl_edge.runtime.starter import starter
 
+            providers_for(provider)  # it runs in NumPy, but a wrong name is still a mistake
             self._parameters, self.info = starter()
         else:
             content = model if isinstance(model, bytes) else read_onnx(model)

@@ -7,7 +7,7 @@ import numpy as np
 from lssl_edge.core.arrays import Floats
 from lssl_edge.core.errors import InputError
 from lssl_edge.core.files import PathLike, check_output, write_atomically
-from lssl_edge.core.modelfile import INPUTS, STARTER, ModelInfo, read_info, read_onnx
+from lssl_edge.core.modelfile import STARTER, ModelInfo, read_info, read_onnx
 from lssl_edge.data.synthetic import render_crops
 from lssl_edge.export.front import Front
 from lssl_edge.export.model import Model, spread_features
@@ -44,8 +44,6 @@ def convert(
 ) -> tuple[ModelInfo, Cost | None]:
     """`export_model`, and the cost if this step rounded the weights."""
     check_output(output)
-    if input not in (None, *INPUTS):
-        raise InputError(f"there is no input {input!r}. Use features or pixels.")
     loaded = load_model(model)
     if loaded.info.backbone and input == "features":
         raise InputError(f"{model}: has a backbone, so it always takes pixels. Leave --input out.")

@@ -58,11 +58,25 @@ def fit_model(
     own: bool = False,
     takes_features: bool = False,
 ) -> bytes:
-    """A model file from what `recipe.describe` gave, or with `own` from a user's own features.
+    """The file of what `fit_features` fits.
 
     `takes_features` leaves the pixel front out even of a model with a backbone, so that many
     trials can share one run of the network.
     """
+    model = fit_features(features, labels, recipe, progress, own=own)
+    pixels = recipe.takes_pixels and not takes_features
+    return model.to_bytes("pixels" if pixels else "features", int8=recipe.int8)
+
+
+def fit_features(
+    features: Floats,
+    labels: Labels | Pairs,
+    recipe: Recipe,
+    progress: Progress = silent,
+    *,
+    own: bool = False,
+) -> Model:
+    """A model of what `recipe.describe` gave, or with `own` of a user's own features."""
     if own and (recipe.takes_pixels or recipe.descriptor != Recipe().descriptor):
         raise InputError(
             "holds features, not images, so --descriptor, --backbone and --input pixels do not "
@@ -73,11 +87,10 @@ def fit_model(
 
     def read(rows: Ints) -> tuple[Floats, Ints]:
         whole = len(rows) == len(features) and (rows[1:] > rows[:-1]).all()
-        return checked_matrix(features if whole else features[rows], columns=layout.dim), rows
+        part = features if whole else features[rows]
+        return checked_matrix(part, columns=layout.dim, owner="the descriptor"), rows
 
-    model = _fit(read, len(features), labels, front, layout, recipe, progress)
-    pixels = recipe.takes_pixels and not takes_features
-    return model.to_bytes("pixels" if pixels else "features", int8=recipe.int8)
+    return _fit(read, len(features), labels, front, layout, recipe, progress)
 
 
 def _fit_files(
