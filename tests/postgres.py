@@ -1,6 +1,5 @@
 """A real PostgreSQL on loopback, which tests may kill, freeze and restart."""
 
-import itertools
 import os
 import shutil
 import signal
@@ -25,17 +24,16 @@ def find_programs():
 
 
 class Server:
-    """`url` names the present test's own database."""
+    """`url` names its one database."""
 
     def __init__(self, programs, folder):
         self._programs, self._folder = programs, folder
         self._process = None
-        self._numbers = itertools.count()
         self.data = folder / "data"
-        self.url = None
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
+        self.url = f"postgresql://lssl:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/postgres"
         (folder / "password").write_text(PASSWORD)
         # PostgreSQL refuses to run as root.
         self._as_user = {"user": "nobody", "cwd": folder} if os.geteuid() == 0 else {}
@@ -56,7 +54,7 @@ class Server:
             if self._process is None or self._process.poll() is not None:
                 self._launch()
             try:
-                psycopg.connect(self._url("postgres"), connect_timeout=5).close()
+                psycopg.connect(self.url, connect_timeout=5).close()
                 return
             except psycopg.OperationalError:
                 assert time.monotonic() < deadline, (self._folder / "log").read_text()
@@ -77,21 +75,24 @@ class Server:
         self._signal(signal.SIGCONT)
 
     def new_database(self):
-        import psycopg
+        """Empty the database, which is much quicker than making another."""
+        self.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+            "WHERE backend_type = 'client backend' AND pid != pg_backend_pid()"
+        )
+        self.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 
-        name = f"gallery{next(self._numbers)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        self.url = self._url(name)
-
-    def table_bytes(self):
-        """The files of the present database, as they are on the disk."""
+    def execute(self, statement):
         import psycopg
 
         with psycopg.connect(self.url, autocommit=True) as connection:
-            connection.execute("CHECKPOINT")
-            query = "SELECT oid FROM pg_database WHERE datname = current_database()"
-            [(number,)] = connection.execute(query)
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else []
+
+    def table_bytes(self):
+        """The files of the database, as they are on the disk."""
+        self.execute("CHECKPOINT")
+        [(number,)] = self.execute("SELECT oid FROM pg_database WHERE datname = 'postgres'")
         return b"".join(path.read_bytes() for path in (self.data / "base" / str(number)).iterdir())
 
     def stop(self):
@@ -99,9 +100,6 @@ class Server:
             self.thaw()
             self._process.send_signal(signal.SIGQUIT)  # it frees its shared memory
             self._process.wait()
-
-    def _url(self, database):
-        return f"postgresql://lssl:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/{database}"
 
     def _launch(self):
         settings = [

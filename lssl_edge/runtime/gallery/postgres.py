@@ -85,7 +85,7 @@ class Postgres:
         return {name for (name,) in rows}
 
     def scrub(self, tables: Sequence[str]) -> None:
-        self.run(f"VACUUM (FULL, ANALYZE) {', '.join(tables)}")  # statistics hold samples of names
+        self.run(f"VACUUM FULL {', '.join(tables)}")
 
     def close(self) -> None:
         if self._connection is not None:

@@ -31,6 +31,12 @@ _INDEXES = (
     ("lssl_sightings", "person"),
     ("lssl_sightings", "start_s"),
 )
+_NEVER_SAMPLED = (
+    ("lssl_people", "name"),
+    ("lssl_crops", "jpeg"),
+    ("lssl_vectors", "vector"),
+    ("lssl_sightings", "camera"),
+)
 PERSONAL_TABLES = ("lssl_people", "lssl_looks", "lssl_crops", "lssl_vectors", "lssl_sightings")
 
 
@@ -64,6 +70,9 @@ def create(db: Database) -> None:
             db.run(f"CREATE TABLE {table} ({' '.join(typed.split())})")
         for table, column in _INDEXES:
             db.run(f"CREATE INDEX {table}_{column} ON {table} ({column})")
+        if db.remote:  # the planner's samples would outlive a forgotten person
+            for table, column in _NEVER_SAMPLED:
+                db.run(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
         set_setting(db, "format", FORMAT)
 
 

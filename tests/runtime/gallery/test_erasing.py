@@ -33,6 +33,8 @@ def test_nothing_of_a_forgotten_person_stays_in_the_storage(open_gallery, stored
     see(camera, 7, time.time(), camera="a camera that saw only her")
     camera.sync(wait=True)
     hers = [*traces(7), b"Annabel Lee", b"saw only her"]
+    camera.rename(8, "Bo")
+    camera._link.ask(lambda db: db.run("ANALYZE"))  # as a server does by itself; it copies samples
     before = stored_bytes()
     assert all(trace in before for trace in hers)
     open_gallery(None, mode="edit").forget("Annabel Lee")
