@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import cv2
 from numpy.typing import ArrayLike
@@ -15,7 +16,10 @@ from lssl_edge.core.times import LAST_TIME_S
 from lssl_edge.features.crops import crop_boxes
 from lssl_edge.video.light import LightMeter
 from lssl_edge.video.tracker import Observation, Tracker
-from lssl_edge.video.tracker_boxes import checked_boxes, checked_ids
+from lssl_edge.video.tracker_boxes import checked_boxes, checked_ids, checked_scores
+
+if TYPE_CHECKING:
+    from lssl_edge.runtime.footage import View
 
 _KEPT_WIDTH, _KEPT_HEIGHT = 96, 192  # more than the descriptors look at
 
@@ -50,14 +54,16 @@ class Follower:
         frame_bgr: Image,
         boxes_xyxy: ArrayLike | None,
         track_ids: ArrayLike | None,
+        *,
         camera: str | int,
         time_s: float,
+        scores: ArrayLike | None,
         usable: bool | None,
     ) -> Followed:
         """Follow one frame. A call that is refused changes nothing."""
         frame = as_bgr8(frame_bgr, "frame_bgr")
         boxes = checked_boxes(boxes_xyxy)
-        ids = checked_ids(track_ids, len(boxes))
+        ids, sure = checked_ids(track_ids, len(boxes)), checked_scores(scores, len(boxes))
         if not (isinstance(time_s, Real) and 0 <= time_s < LAST_TIME_S):
             raise InputError(
                 f"time_s is {time_s!r}. Give seconds, as time.time() or frame number / frame rate."
@@ -68,7 +74,7 @@ class Follower:
         tracker, meter = self._cameras[camera]
         if usable is None:
             usable = meter.measure(frame, time_s).usable
-        step = tracker.update(boxes, ids, (frame.shape[1], frame.shape[0]), time_s)
+        step = tracker.update(boxes, ids, sure, (frame.shape[1], frame.shape[0]), time_s)
         return Followed(camera, time_s, frame, boxes, usable, step.observations, step.ended)
 
     def end(self, camera: str | int | None = None) -> dict[str, list[int]]:
@@ -80,6 +86,17 @@ class Follower:
         """Have a tracklet's next box start another."""
         for tracker, _ in self._cameras.values():
             tracker.doubt(tracklet)
+
+
+def about(view: "View") -> dict[str, Any]:
+    """The keyword arguments of an `update` call for a view of footage."""
+    on_scale = ((view.scores >= 0) & (view.scores <= 1)).all()  # a MOT file's may be anything
+    return {
+        "camera": view.frame.camera,
+        "time_s": view.frame.time_s,
+        "scores": view.scores if on_scale else None,
+        "usable": view.usable,
+    }
 
 
 def kept_copy(crop: Image) -> Image:

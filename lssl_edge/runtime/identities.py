@@ -2,16 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from lssl_edge.core.vectors import Vectors
 from lssl_edge.runtime.gallery import Gallery, Look, Sighting
-from lssl_edge.runtime.linker import Linker, Visit
+from lssl_edge.runtime.linker import Linker
 from lssl_edge.runtime.results import Event, Kind, State
+from lssl_edge.runtime.visit import Visit
 
 _SURE = 1.5  # seconds of clear view, after which someone who matches nobody is new
 _PATIENCE_S = 3.0  # or this long in any view
+_SURE_OF_FRAGMENT = 3.0  # for a visit that may be a poor view of someone already there
+_LEFT_KEPT_S = 30.0  # past the oldest open visit's start, which covers those not yet begun
 _LEAD = 0.5  # until then, the evidence by which the best match must beat the second
 _SHORTLIST = 32  # the gallery's best by plain evidence, which are compared closely
 _FULL_LOOK = 2.0  # seconds of clear view that weigh as much as an enrolled photo
@@ -34,6 +38,8 @@ class Standing:
     person: int | None = None
     saved_weight: float = 0.0
     """That of its template when the gallery last took it."""
+    founder: bool = False
+    """Its person is new, and has had no other visit."""
     fixed: bool = False
     """Its person has been forgotten, or its footage was processed before: it teaches nothing."""
 
@@ -45,7 +51,7 @@ class Identities:
         self.events: list[Event] = []
         self.standings: dict[Visit, Standing] = {}
         self._gallery, self._rules, self._linkers = gallery, rules, linkers
-        self._left: dict[str, list[tuple[int, float]]] = {}  # each camera's people, and when
+        self._left: dict[str, list[tuple[int, Visit]]] = {}  # each camera's latest visits
 
     def review(self, visit: Visit, *, final: bool = False) -> None:
         """Decide a visit that has grown, if it can be decided, and save what is new about it."""
@@ -57,8 +63,10 @@ class Identities:
         self._record(visit, standing)
         if standing.person is None or standing.fixed or self._rules.known_only:
             return
-        if visit.template.weight > (1 if final else 2) * standing.saved_weight:
+        grown = visit.template.weight > (1 if final else 2) * standing.saved_weight
+        if grown:
             self._gallery.add_look(standing.person, self._look(visit, standing))
+        if visit.template and (grown or final):
             self._merge_double(visit, standing.person)
 
     def end(self, visit: Visit) -> int | None:
@@ -70,8 +78,10 @@ class Identities:
         del self.standings[visit]
         oldest_s = min((v.start_s for v in self._linkers[visit.camera].visits), default=visit.end_s)
         left = self._left.get(visit.camera, [])
-        left = [entry for entry in left if entry[1] >= min(oldest_s, visit.end_s) - 2 * _PATIENCE_S]
-        self._left[visit.camera] = left if person is None else [*left, (person, visit.end_s)]
+        left = [
+            entry for entry in left if entry[1].end_s >= min(oldest_s, visit.end_s) - _LEFT_KEPT_S
+        ]
+        self._left[visit.camera] = left if person is None else [*left, (person, visit)]
         return person
 
     def restart(self, camera: str) -> None:
@@ -91,7 +101,12 @@ class Identities:
 
     def _recall(self, visit: Visit, standing: Standing) -> None:
         earlier = self._gallery.recorded(visit.key)
-        if earlier is None or earlier.person is None:
+        if earlier is None:
+            return
+        if earlier.person is None:
+            standing.fixed = not self._rules.known_only
+            if standing.fixed:
+                self._give_up(visit, "unmatched")
             return
         person = self._gallery.resolve(earlier.person)
         wanted = self._gallery.name(person) is not None or not self._rules.known_only
@@ -100,23 +115,30 @@ class Identities:
             self._assign(visit, person, "returned")
 
     def _decide(self, visit: Visit, standing: Standing, final: bool) -> None:
-        due = final or visit.template.weight >= _SURE or visit.end_s - visit.start_s >= _PATIENCE_S
+        weight, stayed = visit.template.weight, visit.seen_s >= _PATIENCE_S
+        due = final or stayed or weight >= _SURE
         if not visit.template:
             if due and standing.state == "undecided":
-                standing.state = "unmatched"
-                self._tell("unmatched", visit)
+                self._give_up(visit, "unmatched")
             return
         matches, needed = self._matches(visit, visit.template.vectors)
         if matches:
             (person, evidence), *rivals = matches.items()
             if due or not rivals or evidence - rivals[0][1] >= _LEAD:
                 self._assign(visit, person, "returned", evidence)
-        elif due and not self._rules.known_only:
+        elif self._rules.known_only:
+            if due:
+                self._give_up(visit, "unknown")
+        elif (weight >= _SURE_OF_FRAGMENT or (final and stayed)) if visit.fragment else due:
             person = self._gallery.add_person(self._look(visit, standing), same_at=needed)
             self._assign(visit, person, "new")
-        elif due and standing.state != "unknown":
-            standing.state = "unknown"
-            self._tell("unknown", visit)
+        elif final:
+            self._give_up(visit, "unmatched")
+
+    def _give_up(self, visit: Visit, state: Literal["unknown", "unmatched"]) -> None:
+        if self.standings[visit].state != state:
+            self.standings[visit].state = state
+            self._tell(state, visit)
 
     def _matches(self, visit: Visit, probe: Vectors) -> tuple[dict[int, float], float]:
         """Whom the visit could show, best first, with the evidence; and how much was needed."""
@@ -138,11 +160,11 @@ class Identities:
     def _beside(self, visit: Visit) -> set[int]:
         """The people whom its camera has shown during a visit, which therefore shows another."""
         shown = self._left.get(visit.camera, []) + [
-            (standing.person, other.end_s)
+            (standing.person, other)
             for other, standing in self.standings.items()
             if other.camera == visit.camera and other is not visit and standing.person is not None
         ]
-        return {self._gallery.resolve(person) for person, end_s in shown if end_s >= visit.start_s}
+        return {self._gallery.resolve(p) for p, other in shown if other.spans.overlap(visit.spans)}
 
     def _merge_double(self, visit: Visit, person: int) -> None:
         """Merge with someone whom both this visit and the person as a whole now match."""
@@ -156,7 +178,9 @@ class Identities:
                 continue
             for open_visit, standing in self.standings.items():
                 self._record(open_visit, standing)
-            if not gallery.seen_together(person, other) and person in gallery and other in gallery:
+            # A founder's spans say all, and more exactly than the gallery's sightings.
+            apart = not self.standings[visit].founder and gallery.seen_together(person, other)
+            if not apart and person in gallery and other in gallery:
                 keep, former = sorted((person, other), key=lambda p: (not gallery.name(p), p))
                 self._note_merge(former, gallery.merge(keep, former), visit.end_s)
                 return
@@ -165,13 +189,15 @@ class Identities:
         name = self._gallery.name(person)
         self.events.append(Event("merged", time_s, person=person, name=name, former=former))
         for standing in self.standings.values():
-            if standing.person == former:
-                standing.person = person
+            if standing.person in (former, person):
+                standing.person, standing.founder = person, False
         self._close_doubles(person)
 
     def _assign(self, visit: Visit, person: int, kind: Kind, evidence: float | None = None) -> None:
+        for standing in self.standings.values():
+            standing.founder &= standing.person != person
         standing = self.standings[visit]
-        standing.state, standing.person = "identified", person
+        standing.state, standing.person, standing.founder = "identified", person, kind == "new"
         self._close_doubles(person)
         self._tell(kind, visit, evidence)
 

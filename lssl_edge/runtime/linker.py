@@ -14,34 +14,23 @@ from lssl_edge.runtime.gallery.values import sighting_key
 from lssl_edge.runtime.matcher import Matcher
 from lssl_edge.runtime.strangers import Expectation, Strangers
 from lssl_edge.runtime.templates import Template, likeness, stacked
-from lssl_edge.video.tracker import GAP_S, Observation
+from lssl_edge.runtime.visit import Spans, Visit
+from lssl_edge.video.tracker import GAP_S, MEMORY_S, Observation
 from lssl_edge.video.tracker_boxes import apart_pairs
 
 _STRETCH_S = 1.0  # a tracklet's crops are judged, and join its visit, this often
 _SAMPLE_S, _SLOW_SAMPLE_S = 0.19, 0.33  # closer frames are near copies
 _WELL_SEEN = 4.0  # seconds of clear view, after which the slower rate will do
 _ENOUGH = 0.6  # seconds of clear view that make a visit
-_PATIENCE_S = 3.0  # then a poor view must do, as of someone at a laptop
+_PATIENCE_S = 2.0  # or this long in any view, as in a crowd
 
 # The evidence that a link needs. Few strangers turn up just where someone was lost.
 _TO_CONTINUE, _TO_RESUME = 0.0, 1.0
+_AT_EDGE = 1.5  # more, at the frame's edge, where one leaves as another comes
+_SURE = 2.0  # a link with less to spare waits for a longer look
+_LONG_LOOK = 2.0  # seconds of clear view
 _TO_STAY = -0.5  # below it, a stretch is as unlike its visit as a stranger would be
 _MOST_COMPARED = 16  # people in one frame, for the calibration
-
-
-@dataclass(eq=False)
-class Visit:
-    """One person's stay in one camera's view."""
-
-    key: int
-    camera: str
-    start_s: float
-    end_s: float
-    track: int
-    """The latest of its tracklets."""
-    template: Template = field(default_factory=Template)
-    closed: bool = False
-    """No tracklet may continue it."""
 
 
 @dataclass(eq=False)
@@ -53,6 +42,7 @@ class _Tracklet:
     judged_s: float
     candidates: dict[Visit, float]
     """The visits that it may continue, each with the evidence needed."""
+    fragment: bool
     sampled_s: float = -np.inf
     stretch: Template = field(default_factory=Template)
     visit: Visit | None = None
@@ -68,8 +58,12 @@ class Linked:
     visits: list[Visit | None] = field(default_factory=list)
     """For each box. Until a tracklet's first stretch is judged, this is the best guess."""
     grown: list[Visit] = field(default_factory=list)
-    finished: dict[int, Visit | None] = field(default_factory=dict)
+    finished: dict[int, Visit] = field(default_factory=dict)
     ended: list[Visit] = field(default_factory=list)
+
+
+def _if_confirmed(visit: Visit | None) -> Visit | None:
+    return visit if visit and visit.confirmed else None
 
 
 def check_reads_images(matcher: Matcher) -> None:
@@ -104,11 +98,11 @@ class Linker:
         for tracklet in present:
             if tracklet.visit and tracklet.visit.closed:
                 self._cut(tracklet.number)
-            elif now - tracklet.judged_s >= _STRETCH_S:
+            elif now - tracklet.judged_s >= _STRETCH_S and not self._in_doubt(tracklet, guesses):
                 self._judge(tracklet, guesses.get(tracklet), linked)
-        linked.visits = [t.visit or guesses.get(t) for t in present]
+        linked.visits = [_if_confirmed(t.visit or guesses.get(t)) for t in present]
         if abs(now - self._calibrated_s) >= _STRETCH_S:
-            self._calibrate(present, seen)
+            self._calibrate(linked.visits, seen)
         return linked
 
     def finish(self, ended: list[int]) -> Linked:
@@ -117,6 +111,7 @@ class Linker:
         for number in ended:
             if not (tracklet := self._tracklets.pop(number)).over:
                 self._conclude(tracklet, linked)
+            assert tracklet.visit is not None
             linked.finished[number] = tracklet.visit
         if ended:
             alive = {v for t in self._tracklets.values() for v in (t.visit, *t.candidates)}
@@ -128,23 +123,28 @@ class Linker:
         number, now = observation.tracklet, seen.time_s
         if (tracklet := self._tracklets.get(number)) is None:
             key = sighting_key(self._camera, now, seen.boxes_xyxy[row])
-            tracklet = _Tracklet(number, key, now, now, now, self._candidates(observation))
+            candidates = self._candidates(observation, now)
+            fragment = not observation.at_edge and any(visit.confirmed for visit in candidates)
+            tracklet = _Tracklet(number, key, now, now, now, candidates, fragment)
             self._tracklets[number] = tracklet
         tracklet.seen_s, tracklet.settled, tracklet.over = now, observation.settled, False
         tracklet.dark = not seen.usable
         if tracklet.visit and not tracklet.visit.closed:
-            tracklet.visit.end_s = now
+            tracklet.visit.extend(now)
         return tracklet
 
-    def _candidates(self, observation: Observation) -> dict[Visit, float]:
-        """The visits of earlier tracklets. One that has none hands on its own candidates."""
+    def _candidates(self, observation: Observation, now: float) -> dict[Visit, float]:
+        """The visits of earlier tracklets. A mere glimpse hands on its own candidates too."""
         links = [(number, _TO_RESUME) for number in observation.near]
+        extra = _AT_EDGE if observation.at_edge else 0.0
         candidates: dict[Visit, float] = {}
         for number, needed in [*links, (observation.continues or 0, _TO_CONTINUE)]:
             if earlier := self._tracklets.get(number):
-                offered = {earlier.visit: needed} if earlier.visit else earlier.candidates
-                for visit, before in offered.items():
-                    candidates[visit] = min(max(needed, before), candidates.get(visit, np.inf))
+                own = {earlier.visit: needed} if earlier.visit else {}
+                for visit, before in (earlier.candidates | own).items():
+                    if now - visit.end_s <= 2 * MEMORY_S:
+                        lowest = candidates.get(visit, np.inf)
+                        candidates[visit] = min(max(needed + extra, before), lowest)
         return candidates
 
     def _sample(self, present: list[_Tracklet], seen: Followed) -> None:
@@ -168,7 +168,9 @@ class Linker:
         """Pair tracklets with the visits that they continue, surest first."""
         links = [(m, t, visit) for t in tracklets for visit, m in self._margins(t).items()]
         guesses: dict[_Tracklet, Visit] = {}
-        for margin, tracklet, visit in sorted(links, key=lambda link: -link[0]):
+        for margin, tracklet, visit in sorted(
+            links, key=lambda link: (not link[2].confirmed, -link[0])
+        ):
             if margin >= 0 and tracklet not in guesses and visit not in guesses.values():
                 guesses[tracklet] = visit
         return guesses
@@ -192,38 +194,46 @@ class Linker:
             margins |= {visit: e - free[visit] for visit, e in zip(known, evidence, strict=True)}
         return margins
 
+    def _in_doubt(self, tracklet: _Tracklet, guesses: dict[_Tracklet, Visit]) -> bool:
+        """Whether to see more of a tracklet first, since a link cannot be undone."""
+        age_s = tracklet.seen_s - tracklet.start_s
+        if tracklet.visit or tracklet.stretch.weight >= _LONG_LOOK or age_s >= 2 * _LONG_LOOK:
+            return False
+        margins = self._margins(tracklet) if tracklet.stretch else {}
+        return bool(margins) and not (tracklet in guesses and margins[guesses[tracklet]] >= _SURE)
+
     def _conclude(self, tracklet: _Tracklet, linked: Linked) -> None:
         tracklet.over = True
         guess = None if tracklet.visit else self._guesses([tracklet]).get(tracklet)
         self._judge(tracklet, guess, linked)
-        tracklet.candidates = {} if tracklet.visit else tracklet.candidates
 
     def _judge(self, tracklet: _Tracklet, guess: Visit | None, linked: Linked) -> None:
         """Give the tracklet a visit if it can have one, and give that the latest stretch."""
         visit = tracklet.visit
         if visit is None:
-            visit = guess or self._begin(tracklet)
-            if visit is None:
-                return
-            tracklet.visit, tracklet.candidates = visit, {}
-            visit.end_s, visit.track = tracklet.seen_s, tracklet.number
+            visit = tracklet.visit = self._join(tracklet, guess)
         elif self._is_someone_else(tracklet.stretch, visit):
             self._cut(tracklet.number)
             tracklet.stretch = Template()
         visit.template.absorb(tracklet.stretch)
         tracklet.stretch, tracklet.judged_s = Template(), tracklet.seen_s
-        linked.grown.append(visit)
-
-    def _begin(self, tracklet: _Tracklet) -> Visit | None:
-        """A new visit, if the tracklet is more than a glimpse."""
-        age_s, stretch = tracklet.seen_s - tracklet.start_s, tracklet.stretch
-        enough = stretch.weight >= _ENOUGH or (tracklet.dark and age_s >= _ENOUGH)
-        if not (tracklet.settled and (enough or (stretch and age_s >= _PATIENCE_S))):
-            return None
-        self.visits.append(
-            Visit(tracklet.key, self._camera, tracklet.start_s, tracklet.seen_s, tracklet.number)
+        seen_s = visit.seen_s
+        enough = visit.template.weight >= _ENOUGH or (tracklet.dark and seen_s >= _ENOUGH)
+        visit.confirmed |= tracklet.settled and bool(
+            enough or (visit.template and seen_s >= _PATIENCE_S)
         )
-        return self.visits[-1]
+        if visit.confirmed:
+            tracklet.candidates = {}
+            linked.grown.append(visit)
+
+    def _join(self, tracklet: _Tracklet, visit: Visit | None) -> Visit:
+        """Add a tracklet to a visit, or to a new one."""
+        if visit is None:
+            visit = Visit(tracklet.key, self._camera, Spans([]), 0, tracklet.fragment)
+            self.visits.append(visit)
+        visit.spans.begin(tracklet.start_s, tracklet.seen_s)
+        visit.track = tracklet.number
+        return visit
 
     def _is_someone_else(self, stretch: Template, visit: Visit) -> bool:
         if not (stretch and visit.template):
@@ -231,9 +241,9 @@ class Linker:
         evidence = self.strangers.evidence(stretch.vectors, visit.template.vectors)
         return bool(evidence[0, 0] < _TO_STAY)
 
-    def _calibrate(self, present: list[_Tracklet], seen: Followed) -> None:
+    def _calibrate(self, present: list[Visit | None], seen: Followed) -> None:
         self._calibrated_s = seen.time_s
-        shown = [(row, t.visit) for row, t in enumerate(present) if t.visit and t.visit.template]
+        shown = [(row, visit) for row, visit in enumerate(present) if visit and visit.template]
         if len(shown) < 2:
             return
         rows, visits = zip(*shown[-_MOST_COMPARED:], strict=True)

@@ -13,9 +13,10 @@ from lssl_edge.core.times import DAY_S
 from lssl_edge.runtime.follower import Follower
 from lssl_edge.runtime.gallery import Gallery
 from lssl_edge.runtime.identities import Identities, Rules
-from lssl_edge.runtime.linker import Linked, Linker, Visit, check_reads_images
+from lssl_edge.runtime.linker import Linked, Linker, check_reads_images
 from lssl_edge.runtime.matcher import Matcher
 from lssl_edge.runtime.results import Result, Results
+from lssl_edge.runtime.visit import Visit
 
 DEFAULT_FALSE_ACCEPT = 0.02
 
@@ -47,14 +48,16 @@ class Reidentifier:
             )
         if window_s is not None and not (isinstance(window_s, Real) and 0 < window_s <= math.inf):
             raise InputError(f"The matching window is {window_s!r}. Give seconds above 0.")
-        self.matcher = model if isinstance(model, Matcher) else Matcher(model)
+        self.matcher: Matcher = model if isinstance(model, Matcher) else Matcher(model)
         check_reads_images(self.matcher)
-        self._owns_gallery = not isinstance(gallery, Gallery)
-        self.gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery, self.matcher)
-        self._follower = Follower()
+        self._owns_gallery: bool = not isinstance(gallery, Gallery)
+        self.gallery: Gallery = (
+            gallery if isinstance(gallery, Gallery) else Gallery(gallery, self.matcher)
+        )
+        self._follower: Follower = Follower()
         self._linkers: dict[str, Linker] = {}
         rules = Rules(false_accept, window_s, known_only)
-        self._identities = Identities(self.gallery, rules, self._linkers)
+        self._identities: Identities = Identities(self.gallery, rules, self._linkers)
         self._waiting: dict[Visit, list[int]] = defaultdict(list)  # ended tracks, undecided visits
         self._times_s: dict[str, float] = {}
 
@@ -72,15 +75,25 @@ class Reidentifier:
         *,
         camera: str | int,
         time_s: float,
+        scores: ArrayLike | None = None,
         usable: bool | None = None,
     ) -> Results:
         """Take a camera's next frame and its `[N,4]` boxes in pixels; return N results, in order.
 
         Call it for frames without boxes too. `track_ids` are another tracker's, if there is one:
         they belong to this camera, and −1 is untracked. `time_s` is in seconds, since 1970 if the
-        gallery is kept. `usable` says whether colours are true; by default the light is measured.
+        gallery is kept. With the detector's `scores`, from 0 to 1, doubtful boxes count for less.
+        `usable` says whether colours are true; by default the light is measured.
         """
-        seen = self._follower.update(frame_bgr, boxes_xyxy, track_ids, camera, time_s, usable)
+        seen = self._follower.update(
+            frame_bgr,
+            boxes_xyxy,
+            track_ids,
+            camera=camera,
+            time_s=time_s,
+            scores=scores,
+            usable=usable,
+        )
         name, results = seen.camera, Results()
         if name not in self._linkers:
             self._linkers[name] = Linker(name, self.matcher, self._follower.cut)
@@ -117,16 +130,14 @@ class Reidentifier:
         identities = self._identities
         for visit in dict.fromkeys(linked.grown):
             identities.review(visit)
-        for track, owner in linked.finished.items():
-            if owner is None:
-                results.finished[track] = None
-            else:
-                self._waiting[owner].append(track)
+        for track, visit in linked.finished.items():
+            self._waiting[visit].append(track)
         for visit in linked.ended:
-            results.finished |= dict.fromkeys(self._waiting.pop(visit, ()), identities.end(visit))
-        for visit in [v for v in self._waiting if identities.standings[v].person is not None]:
-            person = identities.standings[visit].person
-            results.finished |= dict.fromkeys(self._waiting.pop(visit), person)
+            person = identities.end(visit) if visit.confirmed else None
+            results.finished |= dict.fromkeys(self._waiting.pop(visit, ()), person)
+        for visit in self._waiting.keys() & identities.standings.keys():
+            if (person := identities.standings[visit].person) is not None:
+                results.finished |= dict.fromkeys(self._waiting.pop(visit), person)
 
     def _report(self, results: Results, time_s: float) -> None:
         self._identities.sync(time_s)

@@ -13,11 +13,12 @@ from lssl_edge.core.files import PathLike
 from lssl_edge.core.progress import Progress, silent
 from lssl_edge.core.vectors import Vectors
 from lssl_edge.features.crops import checked_crops
-from lssl_edge.runtime.follower import Follower
+from lssl_edge.runtime.follower import Follower, about
 from lssl_edge.runtime.footage import FootageOptions, read_footage
-from lssl_edge.runtime.linker import Linker, Visit
+from lssl_edge.runtime.linker import Linker
 from lssl_edge.runtime.matcher import Matcher
 from lssl_edge.runtime.templates import likeness
+from lssl_edge.runtime.visit import Visit
 from lssl_edge.video.frames import Frame, Notify, ignore
 from lssl_edge.video.sheet import Card, Tile, write_sheet
 
@@ -66,8 +67,7 @@ def search_footage(
             if name not in cameras:
                 cameras[name] = _Camera(Linker(name, matcher, follower.cut), probes, top)
             cameras[name].note_file(frame)
-            boxes = view.boxes_xyxy
-            seen = follower.update(frame.image_bgr, boxes, None, name, frame.time_s, view.usable)
+            seen = follower.update(frame.image_bgr, view.boxes_xyxy, None, **about(view))
             cameras[name].rank(cameras[name].linker.update(seen).ended)
     for name, ended in follower.end().items():
         cameras[name].rank(cameras[name].linker.finish(ended).ended)
@@ -117,7 +117,7 @@ class _Camera:
 
     def rank(self, visits: list[Visit]) -> None:
         for visit in visits:
-            if visit.template:
+            if visit.confirmed and visit.template:
                 scores = likeness(self._probes, visit.template.vectors)[:, 0].tolist()
                 for row, score in enumerate(scores):
                     ranked = sorted([*self._best[row], (score, visit)], key=lambda pair: -pair[0])

@@ -17,6 +17,7 @@ from lssl_edge.core.labels import Labels
 from lssl_edge.core.modelfile import ModelInfo, read_info
 from lssl_edge.core.progress import Progress, silent
 from lssl_edge.runtime.follower import Followed, Follower, kept_copy
+from lssl_edge.training.backgrounds import with_other_backgrounds
 from lssl_edge.training.crops import fit_model
 from lssl_edge.training.recipe import Recipe
 from lssl_edge.video.tracker_boxes import apart_pairs
@@ -81,10 +82,19 @@ class Collector:
         *,
         camera: str | int,
         time_s: float,
+        scores: ArrayLike | None = None,
         usable: bool | None = None,
     ) -> None:
         """Take a frame and its boxes, as `Reidentifier.update` does."""
-        seen = self._follower.update(frame_bgr, boxes_xyxy, track_ids, camera, time_s, usable)
+        seen = self._follower.update(
+            frame_bgr,
+            boxes_xyxy,
+            track_ids,
+            camera=camera,
+            time_s=time_s,
+            scores=scores,
+            usable=usable,
+        )
         self._keep(seen.ended)
         numbers = [observation.tracklet for observation in seen.observations]
         for row, observation in enumerate(seen.observations):
@@ -126,10 +136,11 @@ class Collector:
         crops, labels = self.labelled()
         if (tracks := len(np.unique(labels.person))) < 2:
             raise InputError(
-                f"{('nobody', 'only one person')[tracks]} was followed in colour for half a second, "
-                "which is too little to learn from. Give footage in which several people walk; "
-                "if the camera moves, add a detector."
+                f"{('nobody', 'only one person')[tracks]} could be followed in colour, which is "
+                "too little to learn from. Give footage in which several people walk; if the "
+                "camera moves, add a detector."
             )
+        crops, labels = with_other_backgrounds(crops, labels, recipe.settings.seed)
         parts = []
         for start in range(0, len(crops), _CROPS_AT_ONCE):
             parts.append(recipe.describe(crops[start : start + _CROPS_AT_ONCE]))

@@ -8,6 +8,7 @@ from lssl_edge.core.errors import InputError
 from lssl_edge.core.files import PathLike, check_output
 from lssl_edge.core.modelfile import ModelInfo
 from lssl_edge.core.progress import Progress, silent
+from lssl_edge.runtime.follower import about
 from lssl_edge.runtime.footage import FootageOptions, plan_feed, read_feed
 from lssl_edge.training.collector import Collector
 from lssl_edge.training.recipe import Recipe
@@ -33,14 +34,7 @@ def train_from_footage(
     feed, collector = plan_feed(sources, options), Collector()
     with closing(read_feed(feed, options, notify, progress, stop)) as views:
         for view in views:
-            frame = view.frame
-            collector.update(
-                frame.image_bgr,
-                view.boxes_xyxy,
-                camera=frame.camera,
-                time_s=frame.time_s,
-                usable=view.usable,
-            )
+            collector.update(view.frame.image_bgr, view.boxes_xyxy, **about(view))
     try:
         return collector.train(output, recipe, progress=progress)
     except InputError as error:

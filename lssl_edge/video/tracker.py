@@ -14,7 +14,7 @@ from statistics import median
 import numpy as np
 
 from lssl_edge.core.arrays import Floats, Ints
-from lssl_edge.video.tracker_boxes import UNTRACKED, cut_off, hidden_shares, in_view, iou
+from lssl_edge.video.tracker_boxes import UNTRACKED, edge_gaps, heights, hidden_shares, in_view, iou
 from lssl_edge.video.tracker_motion import Motion, predicted_boxes, surprises
 
 MEMORY_S = 3.0  # how long a tracklet that is out of sight may still be continued
@@ -26,7 +26,10 @@ _GATE = 14.0  # squared deviations: 99.7% of a chi-square with three degrees of 
 _RIVALRY = 2.0  # another pairing within this log likelihood, about 1 in 7, is a real rival
 _MEETING_IOU = 0.3
 _NEAR = 1.0  # heights from where a lost person was, or should be by now
+_EDGE = 0.1  # heights from the frame's edge: less than a step
 _POOR = 0.25  # the weight of a crop, for each reason to distrust it
+_SCORES = (0.6, 0.8)  # detectors score half a person below the first, a clear one above the second
+_RECENT_FRAMES = 101  # of those with boxes, which show what is usual for a camera
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,11 @@ class Observation:
 
     tracklet: int
     quality: float
-    """From 1 for a whole person in the clear, down to 0 for a box that cannot be cropped."""
+    """From 1 for as clear a view as this camera usually has, to 0 if it cannot be cropped."""
     settled: bool
     """The box has been followed for long enough to be more than a false alarm."""
+    at_edge: bool = False
+    """The box is at the frame's edge, where people come and go."""
     continues: int | None = None
     """The tracklet that this one was cut from: probably the same person."""
     near: tuple[int, ...] = ()
@@ -71,13 +76,19 @@ class Tracker:
     def __init__(self, numbers: Iterator[int] | None = None) -> None:
         self._numbers = count(1) if numbers is None else numbers
         self._tracklets: list[_Tracklet] = []
-        self._shapes: deque[float] = deque(maxlen=101)
+        self._shapes: deque[float] = deque(maxlen=_RECENT_FRAMES)
+        self._bests: deque[float] = deque(maxlen=_RECENT_FRAMES)
         self._time_s = -np.inf
 
     def update(
-        self, boxes_xyxy: Floats, track_ids: Ints, frame_size: tuple[int, int], time_s: float
+        self,
+        boxes_xyxy: Floats,
+        track_ids: Ints,
+        scores: Floats,
+        frame_size: tuple[int, int],
+        time_s: float,
     ) -> Step:
-        """Take a frame's checked boxes and ids. `frame_size` is (width, height)."""
+        """Take a frame's checked boxes, ids and scores. `frame_size` is (width, height)."""
         ended = self.end() if time_s < self._time_s else self._forget(time_s)
         previous_s, self._time_s = self._time_s, time_s
         if not len(boxes_xyxy):
@@ -91,7 +102,8 @@ class Tracker:
         overlap = iou(predicted_boxes(predictions), boxes_xyxy) * free[:, None]
         rivals = _rivals(owners, cost, overlap)
 
-        quality = self._quality(boxes_xyxy, frame_size)
+        at_edge = (edge_gaps(boxes_xyxy, *frame_size) < _EDGE * heights(boxes_xyxy)).tolist()
+        quality = self._quality(boxes_xyxy, scores, frame_size)
         observations = []
         for column, (box, row) in enumerate(zip(boxes_xyxy.tolist(), owners, strict=True)):
             met = {known[rival].number for rival in rivals[column]}
@@ -112,8 +124,9 @@ class Tracker:
                 tracklet.caller_id = int(track_ids[column])
             settled = time_s - tracklet.followed_since_s >= SETTLED_S
             weight = quality[column] * (_POOR if met else 1)
+            links = tracklet.continues, tracklet.near
             observations.append(
-                Observation(tracklet.number, weight, settled, tracklet.continues, tracklet.near)
+                Observation(tracklet.number, weight, settled, at_edge[column], *links)
             )
         return Step(observations, ended)
 
@@ -145,14 +158,21 @@ class Tracker:
         old.cut = True
         return new
 
-    def _quality(self, boxes_xyxy: Floats, frame_size: tuple[int, int]) -> list[float]:
-        """Prefer boxes that are unhidden, inside the frame, and of this camera's usual shape."""
+    def _quality(
+        self, boxes_xyxy: Floats, scores: Floats, frame_size: tuple[int, int]
+    ) -> list[float]:
+        """Prefer boxes that are sure, unhidden, inside the frame, and of the camera's usual shape."""
         sides = boxes_xyxy[:, 2:] - boxes_xyxy[:, :2]
         shapes = np.log(sides[:, 0] / sides[:, 1])
         self._shapes.append(float(shapes[len(self._shapes) % len(shapes)]))
         odd = np.abs(shapes - median(self._shapes)) > np.log(1.5)  # two people, or half of one
+        cut_off = edge_gaps(boxes_xyxy, *frame_size) < 1
         clear = np.maximum(1 - 2 * hidden_shares(boxes_xyxy), _POOR**2)
-        weights = clear * np.where(odd | cut_off(boxes_xyxy, *frame_size), _POOR, 1)
+        weights = clear * np.where(odd | cut_off, _POOR, 1)
+        weights *= np.interp(scores, _SCORES, (_POOR**2, 1))
+        self._bests.append(float(weights.max()))
+        # At a laptop everyone is cut off, and that is as good as it gets.
+        weights = np.minimum(weights / sorted(self._bests)[len(self._bests) * 9 // 10], 1)
         return list((weights * in_view(boxes_xyxy, *frame_size)).tolist())
 
 

@@ -56,12 +56,28 @@ def checked_ids(track_ids: ArrayLike | None, count: int) -> Ints:
     return np.where(repeated | (ids < 0), UNTRACKED, ids)
 
 
+def checked_scores(scores: ArrayLike | None, count: int) -> Floats:
+    """The detector's scores as `[count]`, or ones."""
+    try:
+        values = np.ones(count) if scores is None else np.asarray(scores, np.float64)
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
+    if values.shape != (count,) or not ((values >= 0) & (values <= 1)).all():
+        raise InputError(f"scores must be {count} numbers from 0 to 1, one for each box, or None.")
+    return values
+
+
 def _whole(track_id: float | None) -> int:
     if track_id is None:
         return UNTRACKED
     if track_id != int(track_id):
         raise ValueError(track_id)
     return int(track_id)
+
+
+def heights(boxes_xyxy: Floats) -> Floats:
+    """`[N]`, in pixels."""
+    return boxes_xyxy[:, 3] - boxes_xyxy[:, 1]
 
 
 def areas(boxes_xyxy: Floats) -> Floats:
@@ -96,24 +112,22 @@ def hidden_shares(boxes_xyxy: Floats) -> Floats:
     """`[N]`: the share of each box that shows someone else. Lower in the frame is nearer."""
     shared = intersections(boxes_xyxy, boxes_xyxy)
     np.fill_diagonal(shared, 0)
-    feet, heights = boxes_xyxy[:, 3], boxes_xyxy[:, 3] - boxes_xyxy[:, 1]
-    behind = feet[None, :] < (feet - 0.05 * heights)[:, None]
+    feet = boxes_xyxy[:, 3]
+    behind = feet[None, :] < (feet - 0.05 * heights(boxes_xyxy))[:, None]
     # Someone behind shows only around the person in front, who fills about two thirds of a box.
     covered = (shared * np.where(behind, 1 / 3, 1)).sum(axis=1)
     shares: Floats = np.minimum(covered / areas(boxes_xyxy), 1)
     return shares
 
 
-def cut_off(boxes_xyxy: Floats, width: int, height: int) -> Bools:
-    """`[N]`: whether a box touches the frame's edge, so that part of the person may be missing."""
-    touching: Bools = (boxes_xyxy[:, :2] < 1).any(axis=1) | (
-        boxes_xyxy[:, 2:] > (width - 1, height - 1)
-    ).any(axis=1)
-    return touching
+def edge_gaps(boxes_xyxy: Floats, width: int, height: int) -> Floats:
+    """`[N]`: the pixels between each box and the frame's nearest edge; below 0 if it is past it."""
+    gaps: Floats = np.minimum(boxes_xyxy[:, :2], (width, height) - boxes_xyxy[:, 2:]).min(axis=1)
+    return gaps
 
 
 def in_view(boxes_xyxy: Floats, width: int, height: int) -> Bools:
     """`[N]`: whether enough of a box lies in the frame to be cropped."""
     sides = np.minimum(boxes_xyxy[:, 2:], (width, height)) - np.maximum(boxes_xyxy[:, :2], 0)
-    visible: Bools = (sides >= 2).all(axis=1)
+    visible: Bools = sides.min(axis=1) >= 2
     return visible

@@ -6,16 +6,17 @@ from hypothesis import strategies as st
 from lssl_edge.core.errors import InputError
 from lssl_edge.core.limits import MAX_BOXES_PER_FRAME
 from lssl_edge.video.tracker import MEMORY_S, Tracker
-from lssl_edge.video.tracker_boxes import apart_pairs, checked_boxes, checked_ids
+from lssl_edge.video.tracker_boxes import apart_pairs, checked_boxes, checked_ids, checked_scores
 
 
 def box(x, feet=300, height=100):
     return [x - 0.18 * height, feet - height, x + 0.18 * height, feet]
 
 
-def step(tracker, boxes, time_s, ids=None, scale=1):
+def step(tracker, boxes, time_s, ids=None, scale=1, scores=None):
     boxes = checked_boxes(np.array(boxes) * scale)
-    return tracker.update(boxes, checked_ids(ids, len(boxes)), (640 * scale, 480 * scale), time_s)
+    ids, scores = checked_ids(ids, len(boxes)), checked_scores(scores, len(boxes))
+    return tracker.update(boxes, ids, scores, (640 * scale, 480 * scale), time_s)
 
 
 def follow(boxes_at, seconds, fps, ids=None, scale=1):
@@ -74,6 +75,17 @@ def test_hidden_and_cut_off_boxes_weigh_less_and_one_outside_nothing():
     )
     assert clear == 1 > front > behind > outside == 0
     assert 0 < edge < 0.5
+
+
+def test_a_doubtful_box_weighs_less():
+    sure, doubtful = step(Tracker(), [box(100), box(300)], 0, scores=[0.9, 0.5]).observations
+    assert doubtful.quality < 0.1 * sure.quality
+    with pytest.raises(InputError, match="from 0 to 1"):
+        checked_scores([117.9], 1)
+
+
+def test_where_everyone_is_cut_off_that_is_a_clear_view():
+    assert step(Tracker(), [[200, 100, 450, 480]], 0).observations[0].quality == 1
 
 
 def test_a_tracklet_ends_when_unseen_or_when_the_clock_is_set_back():
