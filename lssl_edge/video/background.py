@@ -40,7 +40,8 @@ class Background:
 
     def __init__(self, image: Image, time_s: float) -> None:
         self._mean = image.astype(np.float32)
-        self._image = image.copy()
+        self.image = image.copy()
+        """The mean, in whole levels."""
         self._noise = np.zeros(image.shape[:2], np.float32)
         is_grey = cv2.meanStdDev(image)[1][1:].max() < 1
         self._least = _LEAST_IN_GREY if is_grey else _LEAST_DIFFERENCE
@@ -53,7 +54,7 @@ class Background:
     def subtract(self, image: Image) -> Foreground:
         """The pixels that differ, once a change of exposure is allowed for."""
         self._follow_exposure(image)
-        self._difference = difference(image, self._image)
+        self._difference = difference(image, self.image)
         changed = cv2.compare(self._difference, self._threshold, cv2.CMP_GT)
         return Foreground(changed, self._without_shadows(image, changed))
 
@@ -74,7 +75,7 @@ class Background:
         # Capped, so that someone who was missed once does not blind the spot.
         capped = cv2.min(self._difference, self._threshold)
         cv2.accumulateWeighted(capped, self._noise, rate, self._free)
-        self._image = cv2.convertScaleAbs(self._mean)
+        self.image = cv2.convertScaleAbs(self._mean)
         self._threshold = cv2.convertScaleAbs(np.maximum(self._noise * _NOISE_FACTOR, self._least))
 
     def is_ghost(
@@ -90,14 +91,14 @@ class Background:
             return False
         now, before = (
             cv2.mean(_levels(cv2.morphologyEx(part, cv2.MORPH_GRADIENT, _SQUARE)), outline)[0]
-            for part in (image[region], self._image[region])
+            for part in (image[region], self.image[region])
         )
         return now < max(_GHOST_EDGE_RATIO * before, _FAINTEST_EDGE)
 
     def absorb(self, image: Image, region: tuple[slice, slice], mask: Image) -> None:
         """Make a blob part of the background at once."""
         where = cv2.dilate(mask, _SQUARE, iterations=2) > 0
-        self._mean[region][where] = self._image[region][where] = image[region][where]
+        self._mean[region][where] = self.image[region][where] = image[region][where]
 
     def _follow_exposure(self, image: Image) -> None:
         samples = self._samples[self._free.take(self._samples) > 0]
@@ -112,7 +113,7 @@ class Background:
             affine = np.array(rows, np.float32)
             affine[1:, 3] = np.sort(now[1:] - gain * before[1:])[:, len(samples) // 2]
             self._mean = np.clip(cv2.transform(self._mean, affine), 0, 255)
-            self._image = cv2.convertScaleAbs(self._mean)
+            self.image = cv2.convertScaleAbs(self._mean)
 
     def _without_shadows(self, image: Image, changed: Image) -> Image:
         """A shadow darkens the ground and keeps its hue."""

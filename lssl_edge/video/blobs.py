@@ -71,6 +71,10 @@ def grown(box: Box, image: Image, by: int = 3) -> Box:
     return max(left - by, 0), max(top - by, 0), min(right + by, columns), min(bottom + by, rows)
 
 
+def overlap(a: Box, b: Box) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
+
 def union(a: Box, b: Box) -> Box:
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 

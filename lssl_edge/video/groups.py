@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from lssl_edge.core.arrays import Floats
-from lssl_edge.video.blobs import Blob, Box
+from lssl_edge.video.blobs import Blob, Box, overlap
 from lssl_edge.video.perspective import Perspective
 
 # Head, trunk and legs of a standing figure, in shares of its own width and height.
@@ -92,7 +92,7 @@ def _least_gain(
     """Less is asked of a figure near to where someone just was."""
     nearness = np.zeros((len(rows), len(columns)), np.float32)
     for left, top, right, bottom in earlier:
-        if left < box[2] and right > box[0] and top < box[3] and bottom > box[1]:
+        if overlap(box, (left, top, right, bottom)):
             away = np.square(columns - (left + right) / 2) + np.square(rows - bottom)[:, None]
             np.maximum(nearness, np.exp(away / -np.square(0.2 * heights)[:, None]), out=nearness)
     return _LEAST_GAIN - (_LEAST_GAIN - _LEAST_GAIN_AGAIN) * nearness

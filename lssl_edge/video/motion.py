@@ -7,11 +7,12 @@ import numpy as np
 
 from lssl_edge.core.arrays import Image
 from lssl_edge.video.background import Background, Foreground
-from lssl_edge.video.blobs import Blob, Box, find_blobs, grown, join_pieces, region_of
+from lssl_edge.video.blobs import Blob, Box, find_blobs, grown, join_pieces, overlap, region_of
 from lssl_edge.video.boxes import NO_BOXES, Boxes
 from lssl_edge.video.frames import Frame
 from lssl_edge.video.groups import split_group
 from lssl_edge.video.perspective import Perspective
+from lssl_edge.video.sitter import Sitter
 from lssl_edge.video.stillness import Stillness
 
 _WORKING_PIXELS = 110_000  # 384x288: a person a tenth of the picture high keeps 29 rows
@@ -19,6 +20,7 @@ _LEAST_HEIGHT = 0.06  # of the picture; a smaller blob has no shape
 _LEAST_PIXELS = 48  # smaller people cannot be told apart: descriptors look at 64 rows
 _LEAST_IF_SMALL = 0.08  # of a picture so small that few people reach that many pixels
 _TRUNK_FILL = 0.9  # of the middle of a box, by a person in full view
+_LEAST_FIRST_SCORE = 0.3  # below it, a box where nobody just was is the edge of something
 _MOST_CHANGED = 0.85  # more of the picture than this, and the camera was moved
 _DEEPEST_GROUP = 3.0  # heights; a taller blob is not people of the expected size
 _WIDEST_STRIDE = 0.7  # of the height
@@ -35,6 +37,7 @@ class MotionDetector:
         self._background: Background | None = None
         self._perspective: Perspective | None = None
         self._stillness: Stillness
+        self._sitter: Sitter
         self._people: list[Box] = []
 
     def restart(self) -> None:
@@ -49,27 +52,34 @@ class MotionDetector:
         if not (background and foreground and foreground.share < _MOST_CHANGED):
             self._background, self._people = Background(image, frame.time_s), []
             self._stillness = Stillness(image, frame.time_s)
+            self._sitter = Sitter(image, frame.time_s)
             return NO_BOXES
         mask = _clean(foreground.changed)
+        seat = self._sitter.follow(image, mask, background.image, frame.time_s)
         self._stillness.sweep(image, mask, background, frame.time_s)
-        blobs = [_without_shadow(blob, foreground) for blob in find_blobs(mask)]
+        people, occupied = {}, []
+        if seat is not None:
+            people[seat], occupied = 1.0, [region_of(seat)]
+            mask[region_of(grown(seat, image, len(image) // 10))] = 0
         rows = len(image)
         least_height = max(
             _LEAST_HEIGHT * rows, min(_LEAST_PIXELS / factor, _LEAST_IF_SMALL * rows)
         )
-        people: list[Box] = []
-        occupied = []
+        blobs = [_without_shadow(blob, foreground) for blob in find_blobs(mask)]
         for blob in join_pieces(blobs, perspective):
             if blob.height < _LEAST_HEIGHT * rows:
                 continue
             if found := self._people_in(blob.trimmed(), image, perspective):
-                people += [box for box in found if box[3] - box[1] >= least_height]
                 occupied.append(region_of(grown(blob.box, image)))
+            for box in found:
+                score = _score(box, foreground.changed, perspective)
+                followed = any(overlap(box, earlier) for earlier in self._people)
+                if box[3] - box[1] >= least_height and (followed or score >= _LEAST_FIRST_SCORE):
+                    people[box] = score
         background.learn(image, occupied, frame.time_s)
-        self._people = people
-        boxes = np.array(people, np.float32).reshape(-1, 4) * factor
-        scores = [_score(box, foreground.changed, perspective) for box in people]
-        return Boxes(boxes, np.array(scores, np.float32))
+        self._people = list(people)
+        boxes = np.array(self._people, np.float32).reshape(-1, 4) * factor
+        return Boxes(boxes, np.array(list(people.values()), np.float32))
 
     def _people_in(self, blob: Blob, image: Image, perspective: Perspective) -> list[Box]:
         rows, columns = image.shape[:2]

@@ -1,0 +1,96 @@
+"""Someone who sat at the laptop before it started, and so is part of the background.
+
+Subtraction shows only the edges of such a person as they sway: a large, hollow outline that rises
+from the bottom of the picture, in colours that the background has close by.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from lssl_edge.core.arrays import Image
+from lssl_edge.video.background import difference
+from lssl_edge.video.blobs import Box
+
+_LOOK_EVERY_S = 0.1
+_SEARCH_S = 30.0  # after the start, or after a sitter was last seen
+_HOLD_S = 90.0  # without swaying
+_TRACE_STEP = 12  # of 255 at each look, so that an outline has two seconds to close
+_SWAY = 0.07  # of the picture's height
+_LEAST_HEIGHT = 0.4  # of the picture's
+_LEAST_DISPLACED = 0.85  # of the outline; someone who walks in brings new colours
+_MOST_FILL = 0.6
+_CHANGED_LEVELS, _GONE_SHARE = 32, 0.45
+
+
+@dataclass(frozen=True)
+class _Seat:
+    box: Box
+    hull: Image
+    image: Image
+    time_s: float
+
+
+class Sitter:
+    """Follows at most one such person, until they leave and the true background shows."""
+
+    def __init__(self, image: Image, time_s: float) -> None:
+        self._trace: Image = np.zeros(image.shape[:2], np.uint8)
+        self._looked_s = self._seen_s = time_s
+        self._seat: _Seat | None = None
+
+    def follow(self, image: Image, mask: Image, background: Image, time_s: float) -> Box | None:
+        """Their box. `mask` is where `image` differs from `background`."""
+        searching = abs(time_s - self._seen_s) < _SEARCH_S
+        if searching and abs(time_s - self._looked_s) > _LOOK_EVERY_S - 1e-3:
+            self._looked_s = time_s
+            self._trace = cv2.max(cv2.subtract(self._trace, (_TRACE_STEP,)), mask)
+            if self._seat and _has_left(self._seat, image, time_s):
+                self._seat, self._trace = None, np.zeros_like(mask)
+            elif seat := _find(self._trace, image, mask, background, time_s):
+                # A nod traces less of them than a shift in the chair did.
+                whole = self._seat is None or _area(seat.box) > 0.8 * _area(self._seat.box)
+                self._seat = seat if whole else self._seat
+            self._seen_s = time_s if self._seat else self._seen_s
+        return self._seat.box if self._seat else None
+
+
+def _area(box: Box) -> int:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def _has_left(seat: _Seat, image: Image, time_s: float) -> bool:
+    changed = cv2.threshold(difference(image, seat.image), _CHANGED_LEVELS, 1, cv2.THRESH_BINARY)[1]
+    return abs(time_s - seat.time_s) > _HOLD_S or cv2.mean(changed, seat.hull)[0] > _GONE_SHARE
+
+
+def _find(
+    trace: Image, image: Image, mask: Image, background: Image, time_s: float
+) -> _Seat | None:
+    rows, columns = trace.shape
+    reach = round(_SWAY * rows) | 1
+    if not cv2.countNonZero(trace[-2 * reach :]):
+        return None
+    traced = cv2.threshold(trace, 0, 255, cv2.THRESH_BINARY)[1]
+    square = np.ones((reach, reach), np.uint8)
+    outlines, _ = cv2.findContours(
+        cv2.dilate(traced, square), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    hull: Image = np.zeros_like(trace)
+    cv2.fillConvexPoly(hull, cv2.convexHull(max(outlines, key=len)), (255,))
+    hull = cv2.erode(hull, square)
+    left, top, width, height = cv2.boundingRect(hull)
+    seated = top + height > rows - 2 * reach and height > _LEAST_HEIGHT * rows
+    shaken = width > 0.95 * columns and top == 0  # the camera moved
+    if shaken or not (seated and 0.4 * height < width < 2.5 * height):
+        return None
+    moved = cv2.bitwise_and(mask, hull)
+    if cv2.mean(traced, hull)[0] > 255 * _MOST_FILL or cv2.countNonZero(moved) < height:
+        return None
+    around = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
+    nearest = cv2.min(cv2.max(image, cv2.erode(background, around)), cv2.dilate(background, around))
+    displaced = cv2.threshold(difference(image, nearest), 8, 1, cv2.THRESH_BINARY_INV)[1]
+    if cv2.mean(displaced, moved)[0] < _LEAST_DISPLACED:
+        return None
+    return _Seat((left, top, left + width, rows), hull, image, time_s)
