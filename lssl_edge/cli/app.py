@@ -2,7 +2,7 @@
 
 import typer
 
-from lssl_edge.cli import evaluate, export, extract, gallery, inspect, match, train, watch
+from lssl_edge.cli import demo, evaluate, export, extract, gallery, inspect, match, train, watch
 
 app = typer.Typer(
     help="Person re-identification that a site trains by itself and runs as one ONNX file.",
@@ -32,6 +32,7 @@ def _options(
     pass
 
 
+app.command(epilog=demo.EXAMPLE)(demo.demo)
 app.command(epilog=train.EXAMPLE)(train.train)
 app.command()(evaluate.evaluate)
 app.command(epilog=match.EXAMPLE)(match.match)

@@ -1,6 +1,6 @@
 """A synthetic site: drawn people walk past fixed cameras, and the truth is known."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -69,7 +69,9 @@ class Scene:
             boxes = table[:, :4].astype(np.float32)
             yield SceneFrame(photograph(view, camera), boxes, table[:, 4], table[:, 5], time_s)
 
-    def write_video(self, camera: int, path: PathLike) -> None:
+    def write_video(
+        self, camera: int, path: PathLike, on_frame: Callable[[SceneFrame], None] | None = None
+    ) -> None:
         """Write one camera's frames as Motion JPEG; `path` should end in `.avi`."""
         with atomic_output(path) as partial:
             codec = cv2.VideoWriter.fourcc(*"MJPG")
@@ -78,6 +80,8 @@ class Scene:
                 raise LsslEdgeError(f"{path}: OpenCV cannot write it. Give a name ending in .avi.")
             for frame in self.frames(camera):
                 writer.write(frame.frame_bgr)
+                if on_frame:
+                    on_frame(frame)
             writer.release()
 
     def _visits(self, camera: int) -> list[_Visit]:

@@ -161,7 +161,7 @@ class Tracker:
     def _quality(
         self, boxes_xyxy: Floats, scores: Floats, frame_size: tuple[int, int]
     ) -> list[float]:
-        """Prefer boxes that are sure, unhidden, inside the frame, and of the camera's usual shape."""
+        """Prefer boxes that are sure, unhidden, whole, and of the camera's usual shape."""
         sides = boxes_xyxy[:, 2:] - boxes_xyxy[:, :2]
         shapes = np.log(sides[:, 0] / sides[:, 1])
         self._shapes.append(float(shapes[len(self._shapes) % len(shapes)]))
