@@ -30,14 +30,23 @@ from lssl_edge.learn.settings import METHODS
 ROOT = Path(__file__).resolve().parent.parent
 LAMBDAS = (0.5, 0.9, 1.2, 1.5, 2, 3)
 
-# `negatives` is dissimilar pairs for each similar one. Each peer gets the setting that scores best
-# on the first split's test people, which favours it; ours are the papers'.
-PEERS = {
-    "ITML": [{"gamma": gamma, "negatives": n} for gamma in (0.01, 0.1, 1) for n in (1, 10)],
-    "LMNN": [{"max_iter": steps} for steps in (30, 100, 1000)],
-    "MMC": [{"negatives": n, "max_iter": steps} for n in (1, 10) for steps in (10, 100)],
-    "LDML": [{"iterations": steps, "negatives": n} for steps in (2, 5, 10, 30) for n in (1, 10)],
-    "SVM": [{"C": c, "negatives": n} for c in (0.001, 0.01, 0.1, 1) for n in (1, 10)],
+# Each peer gets the setting that scores best on the first split's test people, which favours it.
+# `negatives` is dissimilar pairs for each similar one; `whiten` evens out the principal axes.
+VIPER_PEERS = {
+    "ITML": [{}, {"prior": "covariance"}, {"negatives": 10, "whiten": 1, "squared_bounds": True}],
+    "LMNN": [
+        {"max_iter": n, "learn_rate": 1e-3, "whiten": w} for n, w in ((8, 1), (16, 1), (16, 0))
+    ],
+    "MMC": [{"max_iter": n, "whiten": 1} for n in (3, 10)],
+    "LDML": [{"iterations": n, "negatives": 10, "whiten": w} for n in (5, 10, 30) for w in (0, 1)],
+    "SVM": [{"C": c, "negatives": 10, "whiten": w} for c in (0.1, 1, 10) for w in (0, 1)],
+}
+LFW_PEERS = {
+    "ITML": [{"gamma": g, "squared_bounds": True} for g in (0.1, 1)] + [{}],
+    "LMNN": [{"max_iter": 4, "learn_rate": 1e-4}],  # minutes for one fold, so it gets no more
+    "MMC": [{"max_iter": n, "whiten": w} for n in (2, 10) for w in (0, 1)],
+    "LDML": [{"iterations": n, "whiten": w} for n in (2, 5, 10) for w in (0, 1)],
+    "SVM": [{"C": c} for c in (0.01, 0.1, 1, 10)],
 }
 
 
@@ -67,15 +76,14 @@ def run_peers(python, split, jobs):
             ]
 
 
-def choose_peers(python, split):
-    """Each peer's best job, with its result on this split."""
-    enough = len(split.pairs[1]) / len(split.pairs[0]) + 0.5
-    jobs = [(n, s) for n, grid in PEERS.items() for s in grid if s.get("negatives", 1) < enough]
+def choose_peers(python, split, grids):
+    """Each peer's best job, with its result on this split. All of them go to stderr."""
+    jobs = [(name, settings) for name, grid in grids.items() for settings in grid]
     best = {}
-    for job, result in zip(jobs, run_peers(python, split, jobs), strict=True):
-        print(job, result, file=sys.stderr)
-        if job[0] not in best or result[0][0] > best[job[0]][1][0][0]:
-            best[job[0]] = job, result
+    for job, (found, took) in zip(jobs, run_peers(python, split, jobs), strict=True):
+        print(*job, f"{found[0]:.1f} in {took:.2f} s", file=sys.stderr)
+        if job[0] not in best or found[0] > best[job[0]][1][0][0]:
+            best[job[0]] = job, (found, took)
     return zip(*best.values(), strict=True)
 
 
@@ -110,7 +118,8 @@ def seconds(work):
 def run(experiment, options, python):
     samples, plan = experiment.prepare(options.data, options.trials)
     layout = experiment.recipe(options.data).front.layout
-    figures, times, sweeps, jobs = defaultdict(list), defaultdict(list), defaultdict(list), ()
+    figures, times, sweeps = defaultdict(list), defaultdict(list), defaultdict(list)
+    is_viper, chosen = experiment.folder == "viper", {}
     for at, part in enumerate(plan.splits):
         split = Projected(experiment, samples, part, layout)
         heads = {method: split.head(method) for method in METHODS}
@@ -123,11 +132,13 @@ def run(experiment, options, python):
             for dim in experiment.dims:
                 head = split.head(method, dim=dim)
                 sweeps["PCA", method, dim].append(split.figures_of_head(head)[0])
-        if at < options.peer_trials:
-            if jobs:
-                results = run_peers(python, split, jobs)
+        if python and (at < options.peer_trials or not is_viper):
+            if at == 0:
+                jobs, results = choose_peers(python, split, VIPER_PEERS if is_viper else LFW_PEERS)
+                chosen = dict(jobs)
             else:
-                jobs, results = choose_peers(python, split)
+                jobs = [job for job in jobs if is_viper or job[0] != "LMNN"]
+                results = run_peers(python, split, jobs)
             for name, took in closed_form_seconds(split).items():
                 times[name].append(took)
             for (name, _), (found, took) in zip(jobs, results, strict=True):
@@ -135,11 +146,11 @@ def run(experiment, options, python):
                 times[name].append(took)
 
     print(f"\n## {experiment.title}, PCA {experiment.dim}, λ {experiment.lam}")
-    print_accuracy(figures, ["rank-1", "5", "10", "20"] if experiment.descriptor else ["accuracy"])
-    print_times(times, dict(jobs))
+    print_accuracy(figures, ["rank-1", "5", "10", "20"] if is_viper else ["accuracy"])
+    print_times(times, chosen)
     print_sweeps(sweeps)
     method = "kissme" if experiment.descriptor == "kissme" else "lssl"
-    del plan.splits[options.graph_trials :]
+    del plan.splits[options.graph_trials if is_viper else len(plan.splits) :]
     by_graph = run_plan(
         plan, samples, {method: trainer(samples, experiment.recipe(options.data, method))}
     )
@@ -190,8 +201,8 @@ def main():
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "data")
     parser.add_argument("--only", choices=EXPERIMENTS, help="one experiment")
     parser.add_argument("--trials", type=int, default=100, help="VIPeR's splits")
-    parser.add_argument("--peer-trials", type=int, default=10, help="splits for the slow peers")
-    parser.add_argument("--graph-trials", type=int, default=10, help="splits that are exported too")
+    parser.add_argument("--peer-trials", type=int, default=5, help="of those, for the peers")
+    parser.add_argument("--graph-trials", type=int, default=3, help="of those, exported too")
     parser.add_argument("--peer-python", type=Path, help="a Python that has metric-learn")
     options = parser.parse_args()
     python = options.peer_python or (peer_python() if options.peer_trials else None)

@@ -14,12 +14,17 @@ import warnings
 import numpy as np
 from metric_learn import ITML, LMNN, MMC
 from scipy.optimize import minimize
+from scipy.spatial.distance import pdist
 from scipy.special import expit
 from sklearn.svm import LinearSVC
 
 
-def itml(pairs, same, **settings):
-    return ITML(random_state=0, **settings).fit(pairs, 2 * same - 1).get_mahalanobis_matrix()
+def itml(pairs, same, squared_bounds=False, **settings):
+    """Its bounds apply to squared distances; metric-learn's default takes them from plain ones."""
+    squared = pdist(pairs[:500, 0], "sqeuclidean")
+    bounds = np.percentile(squared, (5, 95)) if squared_bounds else None
+    learner = ITML(random_state=0, **settings)
+    return learner.fit(pairs, 2 * same - 1, bounds=bounds).get_mahalanobis_matrix()
 
 
 def mmc(pairs, same, **settings):
@@ -64,16 +69,21 @@ def svm(pairs, same, **settings):
 def main(training, jobs, output):
     warnings.simplefilter("ignore")  # of early stops, which are meant
     data, results = np.load(training), {}
-    x, similar, dissimilar = data["x"], data["similar"], data["dissimilar"]
+    similar, dissimilar = data["similar"], data["dissimilar"]
     for at, (name, settings) in enumerate(json.loads(jobs)):
+        deviation = data["x"].std(axis=0) ** settings.pop("whiten", 0)
+        scale = 1 / deviation / np.linalg.norm((data["x"] / deviation).std(axis=0))
+        x = data["x"] * scale
         rows = np.vstack([similar, dissimilar[: settings.pop("negatives", 1) * len(similar)]])
         inputs = x[rows], np.arange(len(rows)) < len(similar)
         if name == "LMNN":
             inputs = x[np.unique(similar)], data["person"][np.unique(similar)]
         learner = {"ITML": itml, "LMNN": lmnn, "MMC": mmc, "LDML": ldml, "SVM": svm}[name]
         start = time.process_time()
-        results[f"weights{at}"] = learner(*inputs, **settings)
+        weights = learner(*inputs, **settings)
         results[f"seconds{at}"] = time.process_time() - start
+        undone = np.r_[scale, scale**2] if name == "SVM" else np.outer(scale, scale)
+        results[f"weights{at}"] = weights * undone
     np.savez(output, **results)
 
 

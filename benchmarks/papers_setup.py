@@ -105,7 +105,11 @@ class Projected:
         left, length = x @ (mb + 2 * md), ((x @ md) * x).sum(axis=1)
 
         def score(first, second):
-            scores = np.einsum("...d,...d", left[first], x[second]) - length[first] - length[second]
+            every_pair = first.ndim == 2  # a column against a row
+            scores = (
+                left[first[:, 0]] @ x[second].T if every_pair else (left[first] * x[second]).sum(1)
+            )
+            scores -= length[first] + length[second]
             if of_difference is None:
                 return scores
             return scores + np.abs(x[first] - x[second]) @ of_difference

@@ -7,13 +7,10 @@ from typer import Argument, Context, Option
 
 from lssl_edge.cli import recipe as train
 from lssl_edge.cli.options import Json, Provider, Seed, Threads
-from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, say
+from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, report_skipped, say
 from lssl_edge.core.errors import InputError
 
-_TRAINING = (
-    *("descriptor", "color_names", "dim", "lam", "ridge", "intra_pca", "l2_norm", "input", "int8"),
-    *("backbone", "backbone_mean", "backbone_std", "backbone_bgr", "backbone_size"),
-)
+EXAMPLE = "Example: lssl-edge evaluate crops/ --method lssl,kissme --report report/"
 
 
 def _file(text: str, metavar: str = "FILE") -> Any:
@@ -62,10 +59,8 @@ def evaluate(
 
     Trains on one part of DATA and scores the exported graph on the rest; or tests --model on all
     of it. Several methods, joined by commas, are compared on the same splits.
-
-    Example: lssl-edge evaluate crops/ --method lssl,kissme --report report/
     """
-    given = locals()
+    given = dict(locals())
     from lssl_edge import evaluation
     from lssl_edge.data import load_dataset
     from lssl_edge.evaluation.outcome import difference_table, figure_table, headline
@@ -74,11 +69,11 @@ def evaluate(
     options: dict[str, Any] = {}
     if model is None:
         options["methods"] = [name.strip().lower() for name in method.split(",")]
-        chosen = {name: given[name] for name in _TRAINING}
+        chosen = {name: given[name] for name in train.TRAINING_OPTIONS}
         options["recipe"] = train.recipe_from_options(seed=seed, **chosen)
     for option in context.command.params if model else ():
         if (
-            option.name in ("method", "tracks_only", *_TRAINING)
+            option.name in ("method", "tracks_only", *train.TRAINING_OPTIONS)
             and given[option.name] != option.default
         ):
             raise InputError(f"--model is not trained again. Leave {option.opts[0]} out.")
@@ -99,8 +94,8 @@ def evaluate(
             progress=progress,
             **options,
         )
-    for path, reason in outcome._dataset.skipped[len(dataset.skipped) :]:
-        remark(f"  skipped {path}: {reason}")
+    for unreadable in outcome._dataset.skipped[len(dataset.skipped) :]:
+        report_skipped(unreadable)
     result = outcome.to_dict()
     if json:
         print_json(result)
