@@ -1,5 +1,6 @@
 """`lssl-edge watch`."""
 
+import os
 import sys
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
@@ -65,6 +66,7 @@ def watch(
         from lssl_edge.runtime.gallery import Gallery
         from lssl_edge.runtime.matcher import Matcher
         from lssl_edge.runtime.reidentifier import DEFAULT_FALSE_ACCEPT, Reidentifier
+        from lssl_edge.video.live import readers_are_waiting
 
         options = video.footage_options(
             detections=detections,
@@ -108,6 +110,8 @@ def watch(
             print_json(summary.as_json())
         else:
             print_summary(summary)
+    if readers_are_waiting():  # everything is saved, so a dead camera's timeout need not pass
+        os._exit(0)
 
 
 def print_summary(summary: "Summary") -> None:

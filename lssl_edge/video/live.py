@@ -17,6 +17,7 @@ _STEADY_S = 10.0  # a connection that lasted this long resets the wait
 _MOST_LAG_S = 5.0
 _CLOCK_DRIFT = 0.002  # of a camera's clock against ours; twenty times a cheap crystal's
 _CLOCK_STEP_S = 2.0
+_THREAD_NAME = "lssl-edge camera"
 
 
 class LiveReader:
@@ -36,7 +37,7 @@ class LiveReader:
         self._news: deque[Health] = deque()
         self._state = "starting"
         self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._run, name=source.camera, daemon=True)
+        self._thread = threading.Thread(target=self._run, name=_THREAD_NAME, daemon=True)
         self._thread.start()
 
     def take(self) -> tuple[Frame | None, list[Health]]:
@@ -142,6 +143,11 @@ class LiveReader:
         message = f"{self.source.label} {what}"
         self._news.append(Health(kind, self.source.camera, self._clock.now_s(), message))
         self._arrived.set()
+
+
+def readers_are_waiting() -> bool:
+    """Whether a closed reader still waits for its camera, which delays the process's exit."""
+    return any(thread.name == _THREAD_NAME for thread in threading.enumerate())
 
 
 class Clock:

@@ -73,6 +73,22 @@ def test_head_and_shoulders_at_a_laptop_are_one_person():
     assert boxes[-1][0, 3] == 270
 
 
+def test_whoever_sits_at_the_laptop_from_the_first_frame_is_one_person_until_they_leave():
+    swaying = [240 + 6 * np.sin(step / 2) for step in range(32)]
+    leaving = np.linspace(240, 900, 24)
+    boxes = detect(room((1, centre, 700, 660)) for centre in [*swaying, *leaving])
+    for found in boxes[8:32]:
+        assert centres(found) == pytest.approx([240], abs=15)
+    assert len(boxes[-1]) == 0
+
+
+def test_people_who_walk_through_the_first_frame_are_not_taken_for_someone_sitting():
+    images = [
+        room((1, 220 - x, 268, 150), (2, 260 + x, 268, 150), phase=x) for x in range(0, 140, 5)
+    ]
+    assert centres(detect(images)[-1]) == pytest.approx([85, 395], abs=12)
+
+
 def test_a_car_is_not_a_row_of_people():
     cars = [
         cv2.rectangle(room(), (x, 130), (x + 250, 230), (40, 40, 200), cv2.FILLED)
