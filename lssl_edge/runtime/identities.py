@@ -10,7 +10,7 @@ from lssl_edge.core.vectors import Vectors
 from lssl_edge.runtime.gallery import Gallery, Look, Sighting
 from lssl_edge.runtime.linker import Linker
 from lssl_edge.runtime.results import Event, Kind, State
-from lssl_edge.runtime.visit import Visit
+from lssl_edge.runtime.visit import Visit, overlap
 
 _SURE = 1.5  # seconds of clear view, after which someone who matches nobody is new
 _PATIENCE_S = 3.0  # or this long in any view
@@ -159,12 +159,16 @@ class Identities:
 
     def _beside(self, visit: Visit) -> set[int]:
         """The people whom its camera has shown during a visit, which therefore shows another."""
+        return {person for person, other in self._shown(visit) if overlap(other.spans, visit.spans)}
+
+    def _shown(self, visit: Visit) -> list[tuple[int, Visit]]:
+        """The other recent visits to its camera, with their people."""
         shown = self._left.get(visit.camera, []) + [
             (standing.person, other)
             for other, standing in self.standings.items()
             if other.camera == visit.camera and other is not visit and standing.person is not None
         ]
-        return {self._gallery.resolve(p) for p, other in shown if other.spans.overlap(visit.spans)}
+        return [(self._gallery.resolve(person), other) for person, other in shown]
 
     def _merge_double(self, visit: Visit, person: int) -> None:
         """Merge with someone whom both this visit and the person as a whole now match."""
@@ -203,11 +207,13 @@ class Identities:
 
     def _close_doubles(self, person: int) -> None:
         """Leave a person one open visit on each camera, so that they are never shown twice."""
-        own = [v for v, s in self.standings.items() if s.person == person and not v.closed]
-        cameras = set()
-        for visit in sorted(own, key=lambda v: (-v.end_s, v.start_s)):
-            visit.closed = visit.camera in cameras
-            cameras.add(visit.camera)
+        own = [v for v, s in self.standings.items() if s.person == person]
+        latest: dict[str, Visit] = {}
+        for visit in sorted(own, key=lambda v: (v.closed, -v.end_s, v.start_s)):
+            visit.closed |= latest.setdefault(visit.camera, visit) is not visit
+        for visit in latest.values():
+            others = [other for p, other in self._shown(visit) if p == person]
+            visit.elsewhere = [span for other in others for span in other.spans]
 
     def _look(self, visit: Visit, standing: Standing) -> Look:
         template = visit.template

@@ -1,54 +1,47 @@
-"""One camera's tracklets to visits: unbroken stays of one person in its view.
+"""One camera's tracklets to visits.
 
-Motion says which visits a new tracklet could continue, and appearance says which it does. The
-gallery plays no part, so the same footage always gives the same visits.
+Each tracklet begins as a glimpse, which joins the visit that it continues or is confirmed as one
+of its own. The gallery is not asked, so the same footage gives the same visits again.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from lssl_edge.runtime.follower import Followed
 from lssl_edge.runtime.gallery.values import sighting_key
+from lssl_edge.runtime.links import TO_CONTINUE, TO_RESUME, WARY, Links
 from lssl_edge.runtime.matcher import Matcher
 from lssl_edge.runtime.strangers import Expectation, Strangers
 from lssl_edge.runtime.templates import Template, likeness, stacked
-from lssl_edge.runtime.visit import Spans, Visit
+from lssl_edge.runtime.visit import Span, Visit
 from lssl_edge.video.tracker import GAP_S, MEMORY_S, Observation
 from lssl_edge.video.tracker_boxes import apart_pairs
 
-_STRETCH_S = 1.0  # a tracklet's crops are judged, and join its visit, this often
+_STRETCH_S = 1.0  # a tracklet's crops are checked, and join its visit, this often
 _SAMPLE_S, _SLOW_SAMPLE_S = 0.19, 0.33  # closer frames are near copies
-_WELL_SEEN = 4.0  # seconds of clear view, after which the slower rate will do
-_ENOUGH = 0.6  # seconds of clear view that make a visit
-_PATIENCE_S = 2.0  # or this long in any view, as in a crowd
 
-# The evidence that a link needs. Few strangers turn up just where someone was lost.
-_TO_CONTINUE, _TO_RESUME = 0.0, 1.0
-_AT_EDGE = 1.5  # more, at the frame's edge, where one leaves as another comes
-_SURE = 2.0  # a link with less to spare waits for a longer look
-_LONG_LOOK = 2.0  # seconds of clear view
-_TO_STAY = -0.5  # below it, a stretch is as unlike its visit as a stranger would be
+# In seconds of clear view. A poor view, as in a crowd, does too if it lasts three times as long.
+_ENOUGH = 0.6  # for a visit
+_LONG_LOOK = 2.0  # for a link that has little evidence to spare, since it cannot be undone
+_WELL_SEEN = 4.0  # for the slower sampling
+_POOR_VIEW = 3
+
+_TO_SPARE = 2.0  # the evidence beyond what is needed that settles a link at once
+_TO_STAY = (-1.0, 1.0)  # that a stretch shows who its visit does: in a poor view, and a clear one
 _MOST_COMPARED = 16  # people in one frame, for the calibration
 
 
 @dataclass(eq=False)
 class _Tracklet:
     number: int
-    key: int
-    start_s: float
-    seen_s: float
-    judged_s: float
-    candidates: dict[Visit, float]
-    """The visits that it may continue, each with the evidence needed."""
-    fragment: bool
+    visit: Visit
+    span: Span
+    checked_s: float
     sampled_s: float = -np.inf
     stretch: Template = field(default_factory=Template)
-    visit: Visit | None = None
-    settled: bool = False
-    dark: bool = False
-    over: bool = False
+    doubted: bool = False
 
 
 @dataclass
@@ -56,14 +49,11 @@ class Linked:
     """What one frame changed."""
 
     visits: list[Visit | None] = field(default_factory=list)
-    """For each box. Until a tracklet's first stretch is judged, this is the best guess."""
+    """For each box, its confirmed visit or, for a glimpse, the likeliest."""
     grown: list[Visit] = field(default_factory=list)
-    finished: dict[int, Visit] = field(default_factory=dict)
+    """Confirmed visits."""
     ended: list[Visit] = field(default_factory=list)
-
-
-def _if_confirmed(visit: Visit | None) -> Visit | None:
-    return visit if visit and visit.confirmed else None
+    """Glimpses too."""
 
 
 def check_reads_images(matcher: Matcher) -> None:
@@ -77,85 +67,80 @@ class Linker:
     def __init__(self, camera: str, matcher: Matcher, cut: Callable[[int], None]) -> None:
         self.strangers = Strangers(Expectation.of(matcher.info))
         self.visits: list[Visit] = []
-        """Those that have not ended."""
+        """Those that have not ended, oldest first."""
         self._camera, self._matcher, self._cut = camera, matcher, cut
+        self._links = Links(self.strangers)
         self._tracklets: dict[int, _Tracklet] = {}
         self._calibrated_s = -np.inf
 
     def update(self, seen: Followed) -> Linked:
         """Take a frame of this camera."""
-        linked = self.finish(seen.ended)
-        now = seen.time_s
-        continued = {o.continues for o in seen.observations}
-        numbers = {o.tracklet for o in seen.observations}
-        for tracklet in self._tracklets.values():
-            lost = tracklet.number in continued or now - tracklet.seen_s > GAP_S
-            if lost and not tracklet.over and tracklet.number not in numbers:
-                self._conclude(tracklet, linked)
+        linked, now = self.finish(seen.ended), seen.time_s
         present = [self._see(o, seen, row) for row, o in enumerate(seen.observations)]
         self._sample(present, seen)
-        guesses = self._guesses([t for t in present if t.visit is None])
-        for tracklet in present:
-            if tracklet.visit and tracklet.visit.closed:
+        for tracklet in self._tracklets.values():
+            if tracklet.visit.closed:
                 self._cut(tracklet.number)
-            elif now - tracklet.judged_s >= _STRETCH_S and not self._in_doubt(tracklet, guesses):
-                self._judge(tracklet, guesses.get(tracklet), linked)
-        linked.visits = [_if_confirmed(t.visit or guesses.get(t)) for t in present]
+            if not tracklet.visit.confirmed or now - tracklet.checked_s >= _STRETCH_S:
+                self._check(tracklet, linked)
+        guesses = self._resolve(now, (), linked)
+        likeliest = [guesses.get(tracklet.visit, tracklet.visit) for tracklet in present]
+        linked.visits = [v if v.confirmed and not v.closed else None for v in likeliest]
         if abs(now - self._calibrated_s) >= _STRETCH_S:
-            self._calibrate(linked.visits, seen)
+            self._calibrate([tracklet.visit for tracklet in present], seen)
         return linked
 
     def finish(self, ended: list[int]) -> Linked:
         """End some tracklets, and the visits that nothing can continue any more."""
         linked = Linked()
+        if not ended:
+            return linked
         for number in ended:
-            if not (tracklet := self._tracklets.pop(number)).over:
-                self._conclude(tracklet, linked)
-            assert tracklet.visit is not None
-            linked.finished[number] = tracklet.visit
-        if ended:
-            alive = {v for t in self._tracklets.values() for v in (t.visit, *t.candidates)}
-            linked.ended = [visit for visit in self.visits if visit not in alive]
-            self.visits = [visit for visit in self.visits if visit in alive]
+            self._check(tracklet := self._tracklets.pop(number), linked)
+            tracklet.visit.finished.append(number)
+        held = {tracklet.visit for tracklet in self._tracklets.values()}
+        self._resolve(-np.inf, set(self.visits) - held, linked)
+        held = {tracklet.visit for tracklet in self._tracklets.values()}
+        held |= {other for visit in held for other in visit.candidates if other.confirmed}
+        linked.ended = [visit for visit in self.visits if visit not in held]
+        self.visits = [visit for visit in self.visits if visit in held]
+        for visit in self.visits + linked.ended:
+            kept = visit.candidates.items() if visit in held else ()
+            visit.candidates = {other: needed for other, needed in kept if other in held}
         return linked
 
     def _see(self, observation: Observation, seen: Followed, row: int) -> _Tracklet:
         number, now = observation.tracklet, seen.time_s
         if (tracklet := self._tracklets.get(number)) is None:
-            key = sighting_key(self._camera, now, seen.boxes_xyxy[row])
+            key, span = sighting_key(self._camera, now, seen.boxes_xyxy[row]), [now, now]
             candidates = self._candidates(observation, now)
             fragment = not observation.at_edge and any(visit.confirmed for visit in candidates)
-            tracklet = _Tracklet(number, key, now, now, now, candidates, fragment)
-            self._tracklets[number] = tracklet
-        tracklet.seen_s, tracklet.settled, tracklet.over = now, observation.settled, False
-        tracklet.dark = not seen.usable
-        if tracklet.visit and not tracklet.visit.closed:
-            tracklet.visit.extend(now)
+            self.visits.append(Visit(key, self._camera, number, [span], candidates, fragment))
+            tracklet = self._tracklets[number] = _Tracklet(number, self.visits[-1], span, now)
+        tracklet.span[1] = now
+        tracklet.visit.settled |= observation.settled
+        tracklet.visit.dark = not seen.usable
         return tracklet
 
     def _candidates(self, observation: Observation, now: float) -> dict[Visit, float]:
-        """The visits of earlier tracklets. A mere glimpse hands on its own candidates too."""
-        links = [(number, _TO_RESUME) for number in observation.near]
-        extra = _AT_EDGE if observation.at_edge else 0.0
+        """The visits of earlier tracklets. A glimpse hands on its own candidates too."""
+        links = [(number, TO_RESUME) for number in observation.near]
         candidates: dict[Visit, float] = {}
-        for number, needed in [*links, (observation.continues or 0, _TO_CONTINUE)]:
+        for number, needed in [*links, (observation.continues or 0, TO_CONTINUE)]:
             if earlier := self._tracklets.get(number):
-                own = {earlier.visit: needed} if earlier.visit else {}
-                for visit, before in (earlier.candidates | own).items():
+                needed += WARY if observation.at_edge or earlier.doubted else 0
+                for visit, before in (earlier.visit.candidates | {earlier.visit: needed}).items():
                     if now - visit.end_s <= 2 * MEMORY_S:
-                        lowest = candidates.get(visit, np.inf)
-                        candidates[visit] = min(max(needed + extra, before), lowest)
+                        candidates[visit] = min(max(needed, before), candidates.get(visit, np.inf))
         return candidates
 
     def _sample(self, present: list[_Tracklet], seen: Followed) -> None:
-        if not seen.usable:
-            return
         due = {}
         for row, (tracklet, observation) in enumerate(zip(present, seen.observations, strict=True)):
-            well_seen = tracklet.visit and tracklet.visit.template.weight > _WELL_SEEN
+            well_seen = tracklet.visit.template.weight > _WELL_SEEN
             interval_s = _SLOW_SAMPLE_S if well_seen else _SAMPLE_S
             waited_s = seen.time_s - tracklet.sampled_s
-            if observation.quality > 0 and waited_s >= interval_s:
+            if seen.usable and observation.quality > 0 and waited_s >= interval_s:
                 span_s = waited_s if waited_s <= _STRETCH_S else interval_s
                 due[row], tracklet.sampled_s = observation.quality * span_s, seen.time_s
         if due:
@@ -164,94 +149,75 @@ class Linker:
             for at, (row, weight) in enumerate(due.items()):
                 present[row].stretch.add(vectors.probe[at], vectors.gallery[at], weight, crops[at])
 
-    def _guesses(self, tracklets: list[_Tracklet]) -> dict[_Tracklet, Visit]:
-        """Pair tracklets with the visits that they continue, surest first."""
-        links = [(m, t, visit) for t in tracklets for visit, m in self._margins(t).items()]
-        guesses: dict[_Tracklet, Visit] = {}
-        for margin, tracklet, visit in sorted(
-            links, key=lambda link: (not link[2].confirmed, -link[0])
-        ):
-            if margin >= 0 and tracklet not in guesses and visit not in guesses.values():
-                guesses[tracklet] = visit
+    def _check(self, tracklet: _Tracklet, linked: Linked) -> None:
+        """Give the visit a tracklet's latest stretch, unless that shows someone else."""
+        visit, stretch = tracklet.visit, tracklet.stretch
+        if visit.confirmed and tracklet.span[1] > tracklet.checked_s:
+            linked.grown.append(visit)
+        tracklet.checked_s = tracklet.span[1]
+        if not stretch:
+            return None
+        tracklet.stretch = Template()
+        if visit.confirmed and visit.template:
+            evidence = self.strangers.evidence(stretch.vectors, visit.template.vectors)[0, 0]
+            if evidence < np.interp(stretch.weight, (0, _ENOUGH), _TO_STAY):
+                tracklet.doubted = True
+                return self._cut(tracklet.number)
+        visit.template.absorb(stretch)
+
+    def _resolve(self, now: float, ending: Collection[Visit], linked: Linked) -> dict[Visit, Visit]:
+        """Join or confirm the glimpses that are ready; return the likeliest visits of the rest.
+
+        A short one with a weak link waits until it ends, so that it cannot take a visit from the
+        longer track that really continues it.
+        """
+        glimpses = [visit for visit in self.visits if not visit.confirmed]
+        best, guesses = self._links.best(glimpses), {}
+        for glimpse in reversed(glimpses):  # so that a chain of glimpses folds into its first
+            host, spare = best.get(glimpse, (None, 0.0))
+            last = glimpse in ending
+            ripe = last or _has_seen(glimpse, _LONG_LOOK)
+            aged = last or now - glimpse.start_s >= _STRETCH_S  # those lost before it stay lost
+            if host and host.has_room_for(glimpse):
+                idle = not host.confirmed and now - glimpse.end_s > GAP_S
+                if aged and (ripe or idle or spare >= _TO_SPARE):
+                    self._join(glimpse, host, linked)
+                else:
+                    guesses[glimpse] = host
+            elif aged and glimpse.settled and _has_seen(glimpse, _ENOUGH):
+                if ripe or not any(visit.has_room_for(glimpse) for visit in glimpse.candidates):
+                    glimpse.confirmed, glimpse.candidates = True, {}
+                    linked.grown.append(glimpse)
         return guesses
 
-    def _margins(self, tracklet: _Tracklet) -> dict[Visit, float]:
-        """By how much each visit that is free has more evidence than it needs."""
-        free = {
-            visit: needed
-            for visit, needed in tracklet.candidates.items()
-            if visit.end_s < tracklet.start_s and not visit.closed
-        }
-        known = [visit for visit in free if visit.template and tracklet.stretch]
-        margins = {  # by motion alone; a name is not handed on in the dark if there is a rival
-            visit: 0.0
-            for visit, needed in free.items()
-            if needed == _TO_CONTINUE and (len(tracklet.candidates) == 1 or not visit.template)
-        }
-        if known:
-            templates = stacked([visit.template for visit in known])
-            evidence = self.strangers.evidence(tracklet.stretch.vectors, templates)[0].tolist()
-            margins |= {visit: e - free[visit] for visit, e in zip(known, evidence, strict=True)}
-        return margins
+    def _join(self, glimpse: Visit, host: Visit, linked: Linked) -> None:
+        host.absorb(glimpse)
+        self.visits.remove(glimpse)
+        for tracklet in self._tracklets.values():
+            if tracklet.visit is glimpse:
+                tracklet.visit = host
+        for visit in self.visits:
+            if (needed := visit.candidates.pop(glimpse, None)) is not None and visit is not host:
+                visit.candidates[host] = min(needed, visit.candidates.get(host, np.inf))
+        if host.confirmed:
+            linked.grown.append(host)
 
-    def _in_doubt(self, tracklet: _Tracklet, guesses: dict[_Tracklet, Visit]) -> bool:
-        """Whether to see more of a tracklet first, since a link cannot be undone."""
-        age_s = tracklet.seen_s - tracklet.start_s
-        if tracklet.visit or tracklet.stretch.weight >= _LONG_LOOK or age_s >= 2 * _LONG_LOOK:
-            return False
-        margins = self._margins(tracklet) if tracklet.stretch else {}
-        return bool(margins) and not (tracklet in guesses and margins[guesses[tracklet]] >= _SURE)
-
-    def _conclude(self, tracklet: _Tracklet, linked: Linked) -> None:
-        tracklet.over = True
-        guess = None if tracklet.visit else self._guesses([tracklet]).get(tracklet)
-        self._judge(tracklet, guess, linked)
-
-    def _judge(self, tracklet: _Tracklet, guess: Visit | None, linked: Linked) -> None:
-        """Give the tracklet a visit if it can have one, and give that the latest stretch."""
-        visit = tracklet.visit
-        if visit is None:
-            visit = tracklet.visit = self._join(tracklet, guess)
-        elif self._is_someone_else(tracklet.stretch, visit):
-            self._cut(tracklet.number)
-            tracklet.stretch = Template()
-        visit.template.absorb(tracklet.stretch)
-        tracklet.stretch, tracklet.judged_s = Template(), tracklet.seen_s
-        seen_s = visit.seen_s
-        enough = visit.template.weight >= _ENOUGH or (tracklet.dark and seen_s >= _ENOUGH)
-        visit.confirmed |= tracklet.settled and bool(
-            enough or (visit.template and seen_s >= _PATIENCE_S)
-        )
-        if visit.confirmed:
-            tracklet.candidates = {}
-            linked.grown.append(visit)
-
-    def _join(self, tracklet: _Tracklet, visit: Visit | None) -> Visit:
-        """Add a tracklet to a visit, or to a new one."""
-        if visit is None:
-            visit = Visit(tracklet.key, self._camera, Spans([]), 0, tracklet.fragment)
-            self.visits.append(visit)
-        visit.spans.begin(tracklet.start_s, tracklet.seen_s)
-        visit.track = tracklet.number
-        return visit
-
-    def _is_someone_else(self, stretch: Template, visit: Visit) -> bool:
-        if not (stretch and visit.template):
-            return False
-        evidence = self.strangers.evidence(stretch.vectors, visit.template.vectors)
-        return bool(evidence[0, 0] < _TO_STAY)
-
-    def _calibrate(self, present: list[Visit | None], seen: Followed) -> None:
+    def _calibrate(self, present: list[Visit], seen: Followed) -> None:
         self._calibrated_s = seen.time_s
-        shown = [(row, visit) for row, visit in enumerate(present) if visit and visit.template]
+        shown = [(row, v) for row, v in enumerate(present) if v.confirmed and v.template]
         if len(shown) < 2:
             return
         rows, visits = zip(*shown[-_MOST_COMPARED:], strict=True)
         vectors = stacked([visit.template for visit in visits])
         scores = likeness(vectors, vectors)
+        pairs = apart_pairs(seen.boxes_xyxy[list(rows)])
         self.strangers.learn(
-            {
-                (min(keys := (visits[a].key, visits[b].key)), max(keys)): float(scores[a, b])
-                for a, b in apart_pairs(seen.boxes_xyxy[list(rows)])
-            }
+            {frozenset((visits[a].key, visits[b].key)): float(scores[a, b]) for a, b in pairs}
         )
+
+
+def _has_seen(visit: Visit, clear_s: float) -> bool:
+    if visit.dark and not visit.template:
+        return visit.seen_s >= clear_s
+    lasted = bool(visit.template) and visit.seen_s >= _POOR_VIEW * clear_s
+    return lasted or visit.template.weight >= clear_s

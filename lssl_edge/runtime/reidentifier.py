@@ -1,7 +1,6 @@
 """Frames and boxes in, people out."""
 
 import math
-from collections import defaultdict
 from numbers import Real
 
 from numpy.typing import ArrayLike
@@ -58,7 +57,6 @@ class Reidentifier:
         self._linkers: dict[str, Linker] = {}
         rules = Rules(false_accept, window_s, known_only)
         self._identities: Identities = Identities(self.gallery, rules, self._linkers)
-        self._waiting: dict[Visit, list[int]] = defaultdict(list)  # ended tracks, undecided visits
         self._times_s: dict[str, float] = {}
 
     def __enter__(self) -> "Reidentifier":
@@ -130,14 +128,13 @@ class Reidentifier:
         identities = self._identities
         for visit in dict.fromkeys(linked.grown):
             identities.review(visit)
-        for track, visit in linked.finished.items():
-            self._waiting[visit].append(track)
         for visit in linked.ended:
             person = identities.end(visit) if visit.confirmed else None
-            results.finished |= dict.fromkeys(self._waiting.pop(visit, ()), person)
-        for visit in self._waiting.keys() & identities.standings.keys():
-            if (person := identities.standings[visit].person) is not None:
-                results.finished |= dict.fromkeys(self._waiting.pop(visit), person)
+            results.finished |= dict.fromkeys(visit.finished, person)
+        for visit, standing in identities.standings.items():
+            if visit.finished and standing.person is not None:
+                results.finished |= dict.fromkeys(visit.finished, standing.person)
+                visit.finished.clear()
 
     def _report(self, results: Results, time_s: float) -> None:
         self._identities.sync(time_s)

@@ -47,13 +47,13 @@ class Strangers:
     def __init__(self, expected: Expectation) -> None:
         self._expected = expected
         self._one_in_100, self._deviation = expected.one_in_100, expected.deviation
-        self._pairs: OrderedDict[tuple[int, int], float] = OrderedDict()
+        self._pairs: OrderedDict[frozenset[int], float] = OrderedDict()
 
     def evidence(self, probes: Vectors, gallery: Vectors) -> Floats:
         """`[P,G]` for means of tracks."""
         return 2 + (likeness(probes, gallery) - self._one_in_100) / (_TENFOLD * self._deviation)
 
-    def learn(self, pairs: dict[tuple[int, int], float]) -> None:
+    def learn(self, pairs: dict[frozenset[int], float]) -> None:
         """Take in the likeness of pairs of visits. A pair counts once, with its latest value."""
         self._pairs.update(pairs)
         while len(self._pairs) > _PAIRS_KEPT:

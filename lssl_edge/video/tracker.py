@@ -1,7 +1,8 @@
 """Boxes to tracklets: runs of boxes that motion alone is sure show one person.
 
 A tracklet is cut wherever it could have changed person: after two people have met, after a gap,
-and at a jump. Its successor names the tracklets that it may continue, and appearance decides.
+at a jump, and on turning back at the frame's edge. Its successor names the tracklets that it may
+continue, and appearance decides.
 """
 
 from collections import deque
@@ -42,7 +43,7 @@ class Observation:
     settled: bool
     """The box has been followed for long enough to be more than a false alarm."""
     at_edge: bool = False
-    """The box is at the frame's edge, where people come and go."""
+    """The tracklet began at the frame's edge, where people come and go."""
     continues: int | None = None
     """The tracklet that this one was cut from: probably the same person."""
     near: tuple[int, ...] = ()
@@ -66,6 +67,9 @@ class _Tracklet:
     continues: int | None = None
     near: tuple[int, ...] = ()
     met: set[int] = field(default_factory=set)
+    began_at_edge: bool = False
+    was_inside: bool = False
+    leaving: bool = False
     doubted: bool = False
     cut: bool = False
 
@@ -110,24 +114,28 @@ class Tracker:
             if row is None:
                 tracklet = self._start(Motion(box, time_s), time_s)
                 tracklet.near = _nearby(known, predictions, box)
+                tracklet.began_at_edge = at_edge[column]
             else:
                 tracklet = known[row]
                 unseen = tracklet.motion.time_s < min(previous_s, time_s - GAP_S)
                 jumped = distance[row, column] > _GATE
-                if jumped or unseen or tracklet.doubted or (tracklet.met and not met):
+                parted = tracklet.met and not met
+                turned_back = tracklet.leaving and not at_edge[column]  # or another came in
+                if jumped or unseen or parted or turned_back or tracklet.doubted:
                     tracklet = self._cut(tracklet, _nearby(known, predictions, box))
+                    tracklet.began_at_edge = at_edge[column] or turned_back
                 if jumped:
                     tracklet.motion = Motion(box, time_s)
                 tracklet.motion.correct(box, time_s)
             tracklet.met |= met
+            tracklet.leaving = tracklet.was_inside and at_edge[column]
+            tracklet.was_inside |= not at_edge[column]
             if track_ids[column] != UNTRACKED:
                 tracklet.caller_id = int(track_ids[column])
             settled = time_s - tracklet.followed_since_s >= SETTLED_S
             weight = quality[column] * (_POOR if met else 1)
-            links = tracklet.continues, tracklet.near
-            observations.append(
-                Observation(tracklet.number, weight, settled, at_edge[column], *links)
-            )
+            origin = tracklet.began_at_edge, tracklet.continues, tracklet.near
+            observations.append(Observation(tracklet.number, weight, settled, *origin))
         return Step(observations, ended)
 
     def doubt(self, number: int) -> None:

@@ -45,6 +45,12 @@ def test_tracklets_are_cut_after_two_people_meet(fps, ids):
         assert other.tracklet in seen.near
 
 
+def test_whoever_comes_back_from_the_edge_may_be_someone_else():
+    frames = follow(lambda t: [box(620 - 60 * abs(t - 2))], 4, 10)
+    (leaving,), (coming,) = frames[0], frames[-1]
+    assert (coming.continues, coming.at_edge) == (leaving.tracklet, True)
+
+
 def test_people_who_pass_far_apart_are_not_cut():
     frames = follow(lambda t: [box(100 + 80 * t, 150), box(420 - 80 * t, 400)], 4, 10)
     assert {tuple(seen.tracklet for seen in frame) for frame in frames} == {(1, 2)}
