@@ -84,10 +84,10 @@ class Memory:
         if successor is None:
             self._forgotten.add(number)
         else:
-            if self.resolve(successor) == number:  # merged the other way round here
-                del self._successors[successor]
-            if self.resolve(successor) not in self.index:
-                self.index.put(replace(self.index.get(number), id=self.resolve(successor)))
+            # The successor may be new here, merged the other way round, or into someone now gone.
+            if (holder := self.resolve(successor)) == number or holder not in self.index:
+                self._successors.pop(successor, None)
+                self.index.put(replace(self.index.get(number), id=successor))
             self._successors[number] = successor
             self._merged.add(number)
         self.index.remove(number)

@@ -36,7 +36,7 @@ def known(gallery):
     return people, [gallery.name(person) for person in people]
 
 
-@pytest.mark.parametrize("seed", [*range(8), 18, 40, 42, 55])
+@pytest.mark.parametrize("seed", [*range(7), 18, 40, 42, 55, 485])
 def test_devices_agree_and_every_sighting_is_kept_once(seed, tmp_path, monkeypatch):
     chance, cables, recorded, forgotten = random.Random(seed), [], [], set()
 
