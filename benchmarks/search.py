@@ -56,7 +56,7 @@ def main():
     print(f"FAISS {faiss.__version__}, NumPy {np.__version__}, random vectors, CPU time")
     print("width  probes  ours ms  FAISS ms  ratio")
     with threadpool_limits(1):
-        for width in (130, 386):
+        for width in (130, 322):  # of --dim 128, and of the default model
             compare(width)
 
 

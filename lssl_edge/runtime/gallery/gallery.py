@@ -29,6 +29,9 @@ class Gallery(LiveGallery):
     stored crops are embedded again. `mode` is "create", "edit" (it must exist) or "read".
     Use a gallery from one thread at a time; any number of processes may have it open.
     Where a person is `int | str`, their number or their name will do.
+
+    `recording_start` and what comes from `LiveGallery` serve `Reidentifier` and may change, but
+    for `name`, `resolve`, `outage` and `close`.
     """
 
     def __enter__(self) -> "Gallery":
