@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from lssl_edge.core.errors import InputError
 from lssl_edge.core.sessions import open_session, runtime_cause
@@ -18,6 +18,7 @@ from lssl_edge.export.pixels import resized_planes
 
 _USUAL_SIZE = (256, 128)  # of re-identification networks, for those that do not state one
 _ELEMENTS: dict[int, str] = {TensorProto.FLOAT: "float32", TensorProto.FLOAT16: "float16"}
+_DEAD_WEIGHT = 1e-20
 _LARGEST_INPUT = 2**26  # values in one call: 64 crops of 512 × 512 take 50 million
 
 
@@ -64,6 +65,7 @@ def wrap_network(
     noise = noise.astype(_ELEMENTS[wanted.element])
     output, expected = _find_output(original, {wanted.name: noise}, name)
     _keep_only(network.graph, wanted.name, output)
+    _zero_dead_weights(network.graph)
     try:
         network = at_our_opset(network, name)
     except (RuntimeError, ValueError, onnx.defs.SchemaError) as error:
@@ -130,6 +132,15 @@ def _keep_only(graph: onnx.GraphProto, input_name: str, output_name: str) -> Non
         for index in reversed(range(len(entries))):
             if entries[index].name != kept:
                 del entries[index]
+
+
+def _zero_dead_weights(graph: onnx.GraphProto) -> None:
+    """Weight decay leaves some near 1e-40, and Intel processors take four times as long for it."""
+    for tensor in graph.initializer:
+        if tensor.data_type == TensorProto.FLOAT and len(tensor.dims):
+            values = numpy_helper.to_array(tensor)
+            alive = np.where(np.abs(values) < _DEAD_WEIGHT, np.float32(0), values)
+            tensor.CopyFrom(numpy_helper.from_array(alive, tensor.name))
 
 
 def _computes(network: onnx.ModelProto, input_name: str, images: Any, expected: Any) -> bool:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lssl_edge.export.backbone import Backbone
     from lssl_edge.features import Descriptor, crop_boxes, describe
     from lssl_edge.learn.settings import Settings
-    from lssl_edge.runtime.footage import FootageOptions
+    from lssl_edge.runtime.footage import FootageOptions, read_footage
     from lssl_edge.runtime.gallery import Gallery
     from lssl_edge.runtime.matcher import Matcher
     from lssl_edge.runtime.reidentifier import Reidentifier
@@ -55,6 +55,7 @@ __all__ = [
     "evaluate",
     "export_model",
     "load_dataset",
+    "read_footage",
     "read_image",
     "search_footage",
     "train",
@@ -72,7 +73,7 @@ _HOMES = {
     "export.backbone": ("Backbone",),
     "features": ("Descriptor", "crop_boxes", "describe"),
     "learn.settings": ("Settings",),
-    "runtime.footage": ("FootageOptions",),
+    "runtime.footage": ("FootageOptions", "read_footage"),
     "runtime.gallery": ("Gallery",),
     "runtime.matcher": ("Matcher",),
     "runtime.reidentifier": ("Reidentifier",),

@@ -27,7 +27,8 @@ class Yardstick:
     def of(cls, different: Floats) -> "Yardstick":
         """From the scores of pairs of different people."""
         high = float(np.quantile(different, 0.99))
-        return cls(high, float(different.std()) or abs(high) or 1.0)
+        # Two people's pairs may all score the same.
+        return cls(high, max(float(different.std()), 0.05 * float(np.abs(different).max())) or 1.0)
 
     def __call__(self, scores: Floats) -> Floats:
         return (scores - self.high) / self.spread

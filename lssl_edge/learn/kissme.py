@@ -3,6 +3,7 @@
 import numpy as np
 
 from lssl_edge.core.arrays import Floats
+from lssl_edge.learn.inverse import inverse
 
 
 def kissme(similar: Floats, dissimilar: Floats) -> Floats:
@@ -10,6 +11,6 @@ def kissme(similar: Floats, dissimilar: Floats) -> Floats:
 
     The LSSL paper prints this matrix negated, as a similarity.
     """
-    values, axes = np.linalg.eigh(np.linalg.inv(similar) - np.linalg.inv(dissimilar))
+    values, axes = np.linalg.eigh(inverse(similar) - inverse(dissimilar))
     nearest_positive_semidefinite: Floats = (axes * np.maximum(values, 0)) @ axes.T
     return nearest_positive_semidefinite

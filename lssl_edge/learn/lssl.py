@@ -1,8 +1,7 @@
 """LSSL (Yang, Liao, Lei and Li, AAAI 2016), with the paper's equation numbers."""
 
-import numpy as np
-
 from lssl_edge.core.arrays import Floats
+from lssl_edge.learn.inverse import inverse
 
 
 def lssl(sigma_m: Floats, sigma_e: Floats, lam: float) -> tuple[Floats, Floats]:
@@ -10,10 +9,9 @@ def lssl(sigma_m: Floats, sigma_e: Floats, lam: float) -> tuple[Floats, Floats]:
 
     All are `[d,d]`. With m = x + y and e = x − y (4), this r is mᵀAm − λeᵀBe (5).
     """
-    sigma = dissimilar_covariance(sigma_m, sigma_e)
-    inverse = np.linalg.inv(sigma)
-    a = inverse - np.linalg.inv(sigma_m)  # (12)
-    b = np.linalg.inv(sigma_e) - inverse  # (12)
+    sigma_inverse = inverse(dissimilar_covariance(sigma_m, sigma_e))
+    a = sigma_inverse - inverse(sigma_m)  # (12)
+    b = inverse(sigma_e) - sigma_inverse  # (12)
     return 4 * a, lam * b - a  # (14)
 
 

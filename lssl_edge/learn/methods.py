@@ -3,6 +3,7 @@
 import numpy as np
 
 from lssl_edge.core.arrays import Floats
+from lssl_edge.learn.inverse import inverse
 from lssl_edge.learn.kissme import kissme
 from lssl_edge.learn.lssl import dissimilar_covariance, lssl
 from lssl_edge.learn.moments import Moments
@@ -20,7 +21,7 @@ def solve(method: str, moments: Moments, choice: Choice) -> tuple[Floats, Floats
     if method == "euclidean":
         return 0 * identity, identity
     if method == "mahalanobis":
-        return 0 * identity, np.linalg.inv(sigma_e)
+        return 0 * identity, inverse(sigma_e)
     if method == "ikissme":
         return 0 * identity, kissme(sigma_e, dissimilar_covariance(sigma_m, sigma_e))
     if method == "kissme":

@@ -1,0 +1,178 @@
+"""Accuracy on real data: python -m benchmarks.accuracy [ROW...] [--market DIR] [--osnet ONNX]
+
+Market-1501 and OSNet x0.25 are your own copies; rows that need a missing one are left out.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from lssl_edge import Backbone, Descriptor, Matcher, Recipe, load_dataset
+from lssl_edge.core.parameters import Parameters
+from lssl_edge.data.batches import map_images
+from lssl_edge.evaluation import run
+from lssl_edge.evaluation.protocols import plan_trials
+from lssl_edge.export.model import Model
+from lssl_edge.learn.moments import renumber
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+TRIALS = {"viper": 100, "ward": 50, "market": None}
+ROWS = ("default", "accurate", "backbone", "tracks", "noisy", "forms", "grey", "small", "starter")
+SHOWN = ("rank1", "rank5", "rank10", "rank20", "map", "named_at_1", "named_at_10")
+
+
+def spoiled(split):
+    """A tenth of the tracks are two people, one after the other, and each is then cut in three."""
+    rng, (track, camera) = (
+        np.random.default_rng(split.seed),
+        (split.labels.person, split.labels.camera),
+    )
+    joined = track.copy()
+    for each in np.unique(camera):
+        tracks = rng.permutation(np.unique(track[camera == each]))
+        count = round(len(tracks) / 11)
+        for kept, lost in zip(tracks[:count], tracks[count : 2 * count], strict=True):
+            joined[track == lost] = kept
+    cut = np.empty_like(track)
+    for each in np.unique(joined):
+        rows = np.flatnonzero(joined == each)
+        rows = rows[np.argsort(track[rows], kind="stable")]
+        cut[rows] = 3 * each + np.arange(len(rows)) * 3 // len(rows)
+    return replace(split, labels=replace(split.labels, person=rng.permutation(cut.max() + 1)[cut]))
+
+
+def with_few_people(split, count):
+    people = np.random.default_rng(split.seed).permutation(np.unique(split.labels.person))
+    kept = np.isin(split.labels.person, people[:count])
+    labels = replace(split.labels.take(kept), person=renumber(split.labels.person[kept]))
+    return replace(split, training=split.training[kept], labels=labels)
+
+
+def cosine(samples, dim):
+    """The last `dim` columns' plain cosine, through the same graph and protocol."""
+    total = samples.features.shape[1]
+    arrays = np.zeros(total), np.eye(total, dim, dim - total), np.ones(dim), np.zeros((dim, dim))
+    model = Model.fitted(Parameters(*(a.astype("f4") for a in arrays)), None, calibrated=False)
+    matcher = Matcher(model.to_bytes("features"))
+    return lambda _: matcher
+
+
+def report(name, plan, samples, matcher_for):
+    result = run.run_plan(plan, samples, {name: matcher_for}).to_dict()
+    figures = "  ".join(f"{key} {result[key]:.1f}" for key in SHOWN if key in result)
+    print(f"  {name} ({result['trials']} trials): {figures}")
+    for level in (2, 3):
+        if rates := result["methods"][name].get(f"false_matches_at_{level}", {}).get("trials"):
+            low, high = np.quantile(rates, [0.1, 0.9])
+            print(
+                f"    evidence {level}: {np.mean(rates):.3f}% false (80% of trials: {low:.3f} to {high:.3f})"
+            )
+
+
+def compare_forms(plan, samples):
+    """One fit for each trial, exported three ways."""
+    forms = {"opencv": ("features", False), "pixels": ("pixels", False), "int8": ("pixels", True)}
+    agreement, models = [], {}
+    for split in plan.splits:
+        content = run.fit_model(samples.features_of(split.training), split.labels, Recipe())
+        model = Model.from_bytes(content, "")
+        models[split.seed] = {
+            name: model.to_bytes(form, int8=q) for name, (form, q) in forms.items()
+        }
+        camera = plan.dataset.labels.camera[split.probes]
+        probes, gallery = (samples.crops_of(split.probes[camera == each]) for each in (0, 1))
+        best = [
+            Matcher(file).score(probes, gallery).argmax(1) for file in models[split.seed].values()
+        ]
+        agreement.append([(best[0] == other).mean() for other in best[1:]])
+    for name in forms:
+        report(name, plan, samples, lambda split, name=name: Matcher(models[split.seed][name]))
+    print("  same best match as OpenCV: pixels {:.1%}, int8 {:.1%}".format(*np.mean(agreement, 0)))
+
+
+def measure(name, dataset, rows, trials, backbone):
+    plan, recipe = plan_trials(dataset, trials=trials), Recipe()
+    few = replace(plan, splits=plan.splits[:10])
+    if set(rows) - {"accurate", "backbone", "small"}:
+        samples = run.describe_dataset(dataset, recipe)
+        trainer = run.trainer(samples, recipe)
+    if "default" in rows:
+        report("default", plan, samples, trainer)
+    if "starter" in rows:
+        report("starter", few, samples, lambda _: Matcher("starter"))
+    if name != "viper":  # whose tracks would be single crops
+        tracks = plan_trials(dataset, trials=trials, tracks_only=True)
+        if "tracks" in rows:
+            report("tracks only", tracks, samples, trainer)
+        if "noisy" in rows:
+            report(
+                "noisy tracks",
+                replace(tracks, splits=list(map(spoiled, tracks.splits))),
+                samples,
+                trainer,
+            )
+    if "forms" in rows and name != "market":
+        compare_forms(few, samples)
+    if "grey" in rows and name == "viper":
+
+        def describe_grey(crops):
+            return recipe.describe([cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY) for crop in crops])
+
+        grey = replace(
+            samples, features=map_images(dataset.paths, describe_grey, recipe.descriptor.dim)[0]
+        )
+        report("grey, trained on colour", few, grey, trainer)
+        report("grey, trained on grey", few, grey, run.trainer(grey, recipe))
+    if "accurate" in rows:
+        recipe = Recipe(Descriptor.named("accurate"))
+        samples = run.describe_dataset(dataset, recipe)
+        report("accurate", plan, samples, run.trainer(samples, recipe))
+    if backbone and {"backbone", "small"} & set(rows):
+        recipe = Recipe(backbone=backbone)
+        samples = run.describe_dataset(dataset, recipe)
+        report("OSNet's cosine", plan, samples, cosine(samples, backbone.dim))
+        if "backbone" in rows:
+            report("OSNet and stripes", plan, samples, run.trainer(samples, recipe))
+        if "small" in rows:
+            alone = replace(samples, features=samples.features[:, -backbone.dim :])
+            report("OSNet's cosine", few, samples, cosine(samples, backbone.dim))
+            for count in (3, 10, 30):
+                small = replace(few, splits=[with_few_people(split, count) for split in few.splits])
+                report(
+                    f"OSNet and stripes, {count} people",
+                    small,
+                    samples,
+                    run.trainer(samples, recipe),
+                )
+                report(
+                    f"OSNet alone, {count} people",
+                    small,
+                    alone,
+                    run.trainer(alone, Recipe(None, backbone)),
+                )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--market", type=Path)
+    parser.add_argument("--osnet", type=Path)
+    parser.add_argument("--only", choices=TRIALS, help="one data set")
+    parser.add_argument("--trials", type=int, help="fewer than the protocols' 100 and 50")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"there is no row {min(unknown)}")
+    backbone = options.osnet and Backbone.load(options.osnet)
+    folders = {"viper": DATA / "viper", "ward": DATA / "ward", "market": options.market}
+    for name, folder in folders.items():
+        if folder and options.only in (None, name):
+            print(name)
+            trials = TRIALS[name] and (options.trials or TRIALS[name])
+            measure(name, load_dataset(folder), options.rows or ROWS, trials, backbone)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""A 48×128 crop to a vector on one thread, beside OSNet x0.25: python -m benchmarks.speed OSNET.onnx
+
+OSNet gets its input already resized and normalised, and ONNX Runtime's switch against denormal
+numbers, without which it is four times slower on Intel. Also: a new process to its first match.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+from threadpoolctl import threadpool_limits
+
+from benchmarks.accuracy import DATA
+from lssl_edge import Descriptor, Matcher, Recipe, export_model, read_image, train
+
+ROUNDS = 15
+FILES = sorted((DATA / "viper" / "cam_a").glob("*.bmp"))[:64]
+
+
+def median_seconds(jobs, rounds=ROUNDS):
+    """In turns, so that each meets the same machine."""
+    times = np.empty((rounds, len(jobs)))
+    for turn in range(rounds):
+        for column, job in enumerate(jobs):
+            start = time.perf_counter()
+            job()
+            times[turn, column] = time.perf_counter() - start
+    return np.median(times, axis=0)
+
+
+def peer(path):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.add_session_config_entry("session.set_denormal_as_zero", "1")
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return lambda images: session.run(None, {session.get_inputs()[0].name: images})
+
+
+def in_batches(function, inputs, size):
+    for start in range(0, len(inputs), size):
+        function(inputs[start : start + size])
+
+
+def crop_to_vector(models, osnet):
+    crops = [read_image(path) for path in FILES]
+    rgb = np.stack([cv2.resize(crop, (128, 256))[..., ::-1] for crop in crops]) / 255
+    images = ((rgb - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(0, 3, 1, 2)
+    ours = [(Matcher(path, threads=1).embed, crops) for path in models.values()]
+    runs = [(peer(osnet), np.ascontiguousarray(images, np.float32)), *ours]
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        single, batched = (
+            median_seconds([partial(in_batches, *run, size) for run in runs]) / len(crops)
+            for size in (1, 16)
+        )
+    print(f"{'':24}{'MB':>6}{'one at a time':>22}{'batches of 16':>22}")
+    for row, (name, path) in enumerate({"OSNet x0.25": Path(osnet), **models}.items()):
+        cells = (f"{1000 * t[row]:11.2f} ms {t[0] / t[row]:5.1f} ×" for t in (single, batched))
+        print(f"{name:24}{path.stat().st_size / 1e6:6.2f}{''.join(cells)}")
+
+
+def first_match(models):
+    commands = {"import cv2, onnxruntime": ["-c", "import cv2, onnxruntime"]}
+    for name in ("default, OpenCV", "default, pixels, int8"):
+        commands[f"match, {name}"] = ["-m", "lssl_edge", "match", models[name], *FILES[:2]]
+    run = partial(subprocess.run, check=True, capture_output=True)
+    times = median_seconds([partial(run, [sys.executable, *words]) for words in commands.values()])
+    for name, seconds in zip(commands, times, strict=True):
+        print(f"{name:30}{seconds:6.2f} s {seconds / times[0]:5.2f} ×")
+
+
+def main():
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as folder:
+        models = {}
+        for name in ("default", "accurate"):
+            paths = [Path(folder, f"{name}{number}.onnx") for number in range(3)]
+            train(DATA / "viper", paths[0], Recipe(Descriptor.named(name)))
+            export_model(paths[0], paths[1], input="pixels")
+            export_model(paths[0], paths[2], input="pixels", int8=True)
+            forms = ("OpenCV", "pixels", "pixels, int8")
+            models |= {f"{name}, {form}": path for form, path in zip(forms, paths, strict=True)}
+        first_match(models)
+        crop_to_vector(models, sys.argv[1])
+
+
+if __name__ == "__main__":
+    main()
