@@ -14,7 +14,6 @@ from lssl_edge.runtime.visit import Visit, overlap
 
 _SURE = 1.5  # seconds of clear view, after which someone who matches nobody is new
 _PATIENCE_S = 3.0  # or this long in any view
-_SURE_OF_FRAGMENT = 3.0  # for a visit that may be a poor view of someone already there
 _LEFT_KEPT_S = 30.0  # past the oldest open visit's start, which covers those not yet begun
 _LEAD = 0.5  # until then, the evidence by which the best match must beat the second
 _SHORTLIST = 32  # the gallery's best by plain evidence, which are compared closely
@@ -115,8 +114,7 @@ class Identities:
             self._assign(visit, person, "returned")
 
     def _decide(self, visit: Visit, standing: Standing, final: bool) -> None:
-        weight, stayed = visit.template.weight, visit.seen_s >= _PATIENCE_S
-        due = final or stayed or weight >= _SURE
+        due = final or visit.seen_s >= _PATIENCE_S or visit.template.weight >= _SURE
         if not visit.template:
             if due and standing.state == "undecided":
                 self._give_up(visit, "unmatched")
@@ -129,7 +127,7 @@ class Identities:
         elif self._rules.known_only:
             if due:
                 self._give_up(visit, "unknown")
-        elif (weight >= _SURE_OF_FRAGMENT or (final and stayed)) if visit.fragment else due:
+        elif _is_more_than_a_fragment(visit, final) if visit.fragment else due:
             person = self._gallery.add_person(self._look(visit, standing), same_at=needed)
             self._assign(visit, person, "new")
         elif final:
@@ -232,3 +230,8 @@ class Identities:
         if (person := self.standings[visit].person) is not None:
             event = replace(event, person=person, name=self._gallery.name(person))
         self.events.append(replace(event, evidence=evidence))
+
+
+def _is_more_than_a_fragment(visit: Visit, final: bool) -> bool:
+    """What may be a poor view of someone already there is given twice as long to match them."""
+    return visit.template.weight >= 2 * _SURE or visit.seen_s >= (1 if final else 2) * _PATIENCE_S

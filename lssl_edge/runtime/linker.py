@@ -14,7 +14,7 @@ from lssl_edge.runtime.gallery.values import sighting_key
 from lssl_edge.runtime.links import TO_CONTINUE, TO_RESUME, WARY, Links
 from lssl_edge.runtime.matcher import Matcher
 from lssl_edge.runtime.strangers import Expectation, Strangers
-from lssl_edge.runtime.templates import Template, likeness, stacked
+from lssl_edge.runtime.templates import Shot, Template, likeness, stacked
 from lssl_edge.runtime.visit import Span, Visit
 from lssl_edge.video.tracker import GAP_S, MEMORY_S, Observation
 from lssl_edge.video.tracker_boxes import apart_pairs
@@ -29,7 +29,8 @@ _WELL_SEEN = 4.0  # for the slower sampling
 _POOR_VIEW = 3
 
 _TO_SPARE = 2.0  # the evidence beyond what is needed that settles a link at once
-_TO_STAY = (-1.0, 1.0)  # that a stretch shows who its visit does: in a poor view, and a clear one
+_ALIKE, _UNLIKE = 1.0, -0.5  # the evidence that one stranger in 10 reaches, and one in 3
+_STEP, _REPEAT = 0.15, 0.1  # a stretch within these heights of the last has this weight
 _MOST_COMPARED = 16  # people in one frame, for the calibration
 
 
@@ -41,6 +42,8 @@ class _Tracklet:
     checked_s: float
     sampled_s: float = -np.inf
     stretch: Template = field(default_factory=Template)
+    last: Shot | None = None
+    at_edge: bool = False
     doubted: bool = False
 
 
@@ -114,10 +117,10 @@ class Linker:
         if (tracklet := self._tracklets.get(number)) is None:
             key, span = sighting_key(self._camera, now, seen.boxes_xyxy[row]), [now, now]
             candidates = self._candidates(observation, now)
-            fragment = not observation.at_edge and any(visit.confirmed for visit in candidates)
+            fragment = not observation.came_in and any(visit.confirmed for visit in candidates)
             self.visits.append(Visit(key, self._camera, number, [span], candidates, fragment))
             tracklet = self._tracklets[number] = _Tracklet(number, self.visits[-1], span, now)
-        tracklet.span[1] = now
+        tracklet.span[1], tracklet.at_edge = now, observation.at_edge
         tracklet.visit.settled |= observation.settled
         tracklet.visit.dark = not seen.usable
         return tracklet
@@ -128,7 +131,7 @@ class Linker:
         candidates: dict[Visit, float] = {}
         for number, needed in [*links, (observation.continues or 0, TO_CONTINUE)]:
             if earlier := self._tracklets.get(number):
-                needed += WARY if observation.at_edge or earlier.doubted else 0
+                needed += WARY if observation.came_in or earlier.doubted else 0
                 for visit, before in (earlier.visit.candidates | {earlier.visit: needed}).items():
                     if now - visit.end_s <= 2 * MEMORY_S:
                         candidates[visit] = min(max(needed, before), candidates.get(visit, np.inf))
@@ -147,7 +150,9 @@ class Linker:
             crops = seen.crops(list(due))
             vectors = self._matcher.embed(crops)
             for at, (row, weight) in enumerate(due.items()):
-                present[row].stretch.add(vectors.probe[at], vectors.gallery[at], weight, crops[at])
+                box, quality = seen.boxes_xyxy[row].tolist(), seen.observations[row].quality
+                shot = Shot(crops[at], seen.time_s, box, quality)
+                present[row].stretch.add(vectors.probe[at], vectors.gallery[at], weight, shot)
 
     def _check(self, tracklet: _Tracklet, linked: Linked) -> None:
         """Give the visit a tracklet's latest stretch, unless that shows someone else."""
@@ -155,15 +160,27 @@ class Linker:
         if visit.confirmed and tracklet.span[1] > tracklet.checked_s:
             linked.grown.append(visit)
         tracklet.checked_s = tracklet.span[1]
-        if not stretch:
-            return None
+        if stretch and visit.confirmed and visit.template and self._is_someone_else(tracklet):
+            tracklet.doubted = True
+            self._cut(tracklet.number)
+        elif stretch:
+            repeats = visit.template.weight >= _LONG_LOOK and _stood(
+                stretch.shots[0], tracklet.last
+            )
+            visit.template.absorb(stretch, _REPEAT if repeats else 1)
+            tracklet.last = stretch.shots[0] if visit.confirmed else None
         tracklet.stretch = Template()
-        if visit.confirmed and visit.template:
-            evidence = self.strangers.evidence(stretch.vectors, visit.template.vectors)[0, 0]
-            if evidence < np.interp(stretch.weight, (0, _ENOUGH), _TO_STAY):
-                tracklet.doubted = True
-                return self._cut(tracklet.number)
-        visit.template.absorb(stretch)
+
+    def _is_someone_else(self, tracklet: _Tracklet) -> bool:
+        """Looks change behind a post too, so a slight change counts only if a swap is likely."""
+        probe, own = tracklet.stretch.vectors, tracklet.visit
+        evidence = self.strangers.evidence(probe, own.template.vectors)[0, 0]
+        if evidence >= _ALIKE or tracklet.stretch.weight < _ENOUGH / 2:
+            return False
+        if evidence < _UNLIKE or tracklet.at_edge:
+            return True
+        templates = stacked([v.template for v in self.visits if v.confirmed and v.template])
+        return bool(self.strangers.evidence(probe, templates).max() >= _ALIKE + WARY)
 
     def _resolve(self, now: float, ending: Collection[Visit], linked: Linked) -> dict[Visit, Visit]:
         """Join or confirm the glimpses that are ready; return the likeliest visits of the rest.
@@ -178,16 +195,16 @@ class Linker:
             last = glimpse in ending
             ripe = last or _has_seen(glimpse, _LONG_LOOK)
             aged = last or now - glimpse.start_s >= _STRETCH_S  # those lost before it stay lost
+            alone = not any(visit.has_room_for(glimpse) for visit in glimpse.candidates)
             if host and host.has_room_for(glimpse):
                 idle = not host.confirmed and now - glimpse.end_s > GAP_S
                 if aged and (ripe or idle or spare >= _TO_SPARE):
                     self._join(glimpse, host, linked)
                 else:
                     guesses[glimpse] = host
-            elif aged and glimpse.settled and _has_seen(glimpse, _ENOUGH):
-                if ripe or not any(visit.has_room_for(glimpse) for visit in glimpse.candidates):
-                    glimpse.confirmed, glimpse.candidates = True, {}
-                    linked.grown.append(glimpse)
+            elif aged and glimpse.settled and _has_seen(glimpse, _ENOUGH) and (ripe or alone):
+                glimpse.confirmed, glimpse.candidates = True, {}
+                linked.grown.append(glimpse)
         return guesses
 
     def _join(self, glimpse: Visit, host: Visit, linked: Linked) -> None:
@@ -214,6 +231,12 @@ class Linker:
         self.strangers.learn(
             {frozenset((visits[a].key, visits[b].key)): float(scores[a, b]) for a, b in pairs}
         )
+
+
+def _stood(shot: Shot, last: Shot | None) -> bool:
+    """Someone who stands gives one picture again and again, which would swamp their other views."""
+    box = np.array(shot.box_xyxy)
+    return last is not None and bool(np.abs(box - last.box_xyxy).max() < _STEP * (box[3] - box[1]))
 
 
 def _has_seen(visit: Visit, clear_s: float) -> bool:

@@ -9,6 +9,7 @@ from lssl_edge.runtime.visit import Visit, overlap
 # The evidence that a link needs. Few strangers turn up just where someone was lost.
 TO_CONTINUE, TO_RESUME = 0.0, 1.0
 WARY = 1.5  # more, after a change of looks, or at the edge, where one leaves as another comes
+_BY_ELIMINATION = 2.0  # less, for the track's own successor, if no better link takes either
 
 
 class Links:
@@ -41,7 +42,8 @@ class Links:
                     links.append((0.0, glimpse, visit))
         chosen: dict[Visit, tuple[Visit, float]] = {}
         for spare, glimpse, visit in sorted(links, key=lambda at: (not at[2].confirmed, -at[0])):
-            if spare >= 0 and glimpse not in chosen:
+            least = -_BY_ELIMINATION if glimpse.candidates[visit] == TO_CONTINUE else 0
+            if spare >= least and glimpse not in chosen:
                 rivals = (other for other, (taken, _) in chosen.items() if taken is visit)
                 if not any(overlap(rival.spans, glimpse.spans) for rival in rivals):
                     chosen[glimpse] = visit, spare

@@ -17,7 +17,7 @@ from lssl_edge.runtime.matcher import Matcher
 from lssl_edge.runtime.results import Result, Results
 from lssl_edge.runtime.visit import Visit
 
-DEFAULT_FALSE_ACCEPT = 0.02
+DEFAULT_FALSE_ACCEPT = 0.05
 
 
 class Reidentifier:

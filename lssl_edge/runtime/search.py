@@ -41,6 +41,9 @@ class Hit:
     """Both in seconds since 1970."""
     crops: Sequence[Image]
     """Up to three, best first."""
+    box_xyxy: list[float]
+    box_s: float
+    """Where in the picture, and when, the first crop was taken."""
 
 
 def search_footage(
@@ -132,5 +135,7 @@ class _Camera:
             first = max(begun, key=lambda file: file.time_s, default=self._files[0])
             offset_s = first.offset_s + visit.start_s - first.time_s
             place = visit.camera, first.path, offset_s, visit.start_s, visit.end_s
-            hits.append(Hit(float(evidence), *place, visit.template.crops))
+            best = visit.template.shots[0]
+            pictures = visit.template.crops, best.box_xyxy, best.time_s
+            hits.append(Hit(float(evidence), *place, *pictures))
         return hits

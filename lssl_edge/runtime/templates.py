@@ -1,5 +1,7 @@
 """How someone looked over many crops, and how two such means are compared."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from lssl_edge.core.arrays import Floats, Image
@@ -11,39 +13,55 @@ _TINY = 1e-12
 _HIGHEST_COSINE = 0.999  # identical crops must not score infinity
 
 
+@dataclass(frozen=True)
+class Shot:
+    """A crop, and when and where it was taken."""
+
+    crop_bgr: Image
+    time_s: float
+    box_xyxy: list[float]
+    quality: float
+
+    @property
+    def merit(self) -> float:
+        """Of equally clear crops, the larger shows more."""
+        return self.quality * (self.box_xyxy[3] - self.box_xyxy[1])
+
+
 class Template:
     """A weighted mean of vectors, and the best few crops behind it."""
 
     def __init__(self) -> None:
         self.weight = 0.0
         """Seconds of clear view: a poor crop counts for less."""
+        self.shots: list[Shot] = []
+        """Best first."""
         self._sum: Floats = np.zeros((2, 1))
         self._squared_lengths = 0.0
-        self._shots: list[tuple[float, Image]] = []
 
     def __bool__(self) -> bool:
         return self.weight > 0
 
-    def add(self, probe: Floats, gallery: Floats, weight: float, crop: Image) -> None:
+    def add(self, probe: Floats, gallery: Floats, weight: float, shot: Shot) -> None:
         """Take in one crop and its two `[K]` vectors."""
         self.weight += weight
         self._sum = self._sum + weight * np.stack([probe, gallery])
         self._squared_lengths += weight * float(gallery[:-2] @ gallery[:-2])
-        merit = weight * len(crop)  # of equally clear crops, the larger shows more
-        if not self._shots or merit > self._shots[0][0]:
-            self._shots = [(merit, kept_copy(crop))]
+        if not self.shots or shot.merit > self.shots[0].merit:
+            self.shots = [replace(shot, crop_bgr=kept_copy(shot.crop_bgr))]
 
-    def absorb(self, other: "Template") -> None:
+    def absorb(self, other: "Template", share: float = 1.0) -> None:
         """Take in a later stretch. Each gives one crop, so those kept are from different times."""
-        self.weight += other.weight
-        self._sum = self._sum + other._sum
-        self._squared_lengths += other._squared_lengths
-        self._shots = sorted(self._shots + other._shots, key=lambda shot: -shot[0])[:_CROPS_KEPT]
+        self.weight += share * other.weight
+        self._sum = self._sum + share * other._sum
+        self._squared_lengths += share * other._squared_lengths
+        offered = [replace(shot, quality=share * shot.quality) for shot in other.shots]
+        self.shots = sorted(self.shots + offered, key=lambda shot: -shot.merit)[:_CROPS_KEPT]
 
     @property
     def crops(self) -> list[Image]:
         """Best first."""
-        return [crop for _, crop in self._shots]
+        return [shot.crop_bgr for shot in self.shots]
 
     @property
     def vectors(self) -> Vectors:

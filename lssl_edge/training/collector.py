@@ -106,7 +106,7 @@ class Collector:
             earlier, later = sorted((numbers[first], numbers[second]))
             self._open[later].together.add(earlier)  # so a long track does not gather everyone
 
-    def labelled(self) -> tuple[list[Image], Labels]:
+    def _labelled(self) -> tuple[list[Image], Labels]:
         """End every track, and return the BGR crops with their tracks and cameras."""
         for ended in self._follower.end().values():
             self._keep(ended)
@@ -133,7 +133,7 @@ class Collector:
         """Train on what has been gathered, and write the model to `output`."""
         check_output(output)
         recipe = recipe or Recipe()
-        crops, labels = self.labelled()
+        crops, labels = self._labelled()
         if (tracks := len(np.unique(labels.person))) < 2:
             raise InputError(
                 f"{('nobody', 'only one person')[tracks]} could be followed in colour, which is "

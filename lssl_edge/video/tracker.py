@@ -43,7 +43,9 @@ class Observation:
     settled: bool
     """The box has been followed for long enough to be more than a false alarm."""
     at_edge: bool = False
-    """The tracklet began at the frame's edge, where people come and go."""
+    """The box is at the frame's edge, where people come and go."""
+    came_in: bool = False
+    """The tracklet began there."""
     continues: int | None = None
     """The tracklet that this one was cut from: probably the same person."""
     near: tuple[int, ...] = ()
@@ -67,7 +69,7 @@ class _Tracklet:
     continues: int | None = None
     near: tuple[int, ...] = ()
     met: set[int] = field(default_factory=set)
-    began_at_edge: bool = False
+    came_in: bool = False
     was_inside: bool = False
     leaving: bool = False
     doubted: bool = False
@@ -114,7 +116,7 @@ class Tracker:
             if row is None:
                 tracklet = self._start(Motion(box, time_s), time_s)
                 tracklet.near = _nearby(known, predictions, box)
-                tracklet.began_at_edge = at_edge[column]
+                tracklet.came_in = at_edge[column]
             else:
                 tracklet = known[row]
                 unseen = tracklet.motion.time_s < min(previous_s, time_s - GAP_S)
@@ -123,7 +125,7 @@ class Tracker:
                 turned_back = tracklet.leaving and not at_edge[column]  # or another came in
                 if jumped or unseen or parted or turned_back or tracklet.doubted:
                     tracklet = self._cut(tracklet, _nearby(known, predictions, box))
-                    tracklet.began_at_edge = at_edge[column] or turned_back
+                    tracklet.came_in = at_edge[column] or turned_back
                 if jumped:
                     tracklet.motion = Motion(box, time_s)
                 tracklet.motion.correct(box, time_s)
@@ -134,7 +136,7 @@ class Tracker:
                 tracklet.caller_id = int(track_ids[column])
             settled = time_s - tracklet.followed_since_s >= SETTLED_S
             weight = quality[column] * (_POOR if met else 1)
-            origin = tracklet.began_at_edge, tracklet.continues, tracklet.near
+            origin = at_edge[column], tracklet.came_in, tracklet.continues, tracklet.near
             observations.append(Observation(tracklet.number, weight, settled, *origin))
         return Step(observations, ended)
 

@@ -48,7 +48,7 @@ def test_tracklets_are_cut_after_two_people_meet(fps, ids):
 def test_whoever_comes_back_from_the_edge_may_be_someone_else():
     frames = follow(lambda t: [box(620 - 60 * abs(t - 2))], 4, 10)
     (leaving,), (coming,) = frames[0], frames[-1]
-    assert (coming.continues, coming.at_edge) == (leaving.tracklet, True)
+    assert (coming.continues, coming.came_in) == (leaving.tracklet, True)
 
 
 def test_people_who_pass_far_apart_are_not_cut():
