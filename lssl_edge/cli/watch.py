@@ -66,6 +66,7 @@ def watch(
         from lssl_edge.runtime.gallery import Gallery
         from lssl_edge.runtime.matcher import Matcher
         from lssl_edge.runtime.reidentifier import DEFAULT_FALSE_ACCEPT, Reidentifier
+        from lssl_edge.runtime.watch.outputs import check_outputs
         from lssl_edge.video.live import readers_are_waiting
 
         options = video.footage_options(
@@ -88,7 +89,7 @@ def watch(
             Gallery(gallery, mode="read").close()
         outputs = library.Outputs(tracks, film, sheet, show)
         # Before the gallery is opened, so that a mistake neither creates nor changes it.
-        outputs.check(plan_feed(sources, options), [model, gallery, *options.input_files()])
+        check_outputs(outputs, plan_feed(sources, options), options, model, gallery)
         with (
             Reidentifier(
                 Matcher(model, threads=threads, provider=provider),

@@ -53,11 +53,6 @@ class FootageOptions:
         if self.min_score is not None and math.isnan(self.min_score):
             raise InputError("--min-score is not a number. Give one, such as 0.5.")
 
-    def input_files(self) -> list[PathLike]:
-        """The files that the options name."""
-        listed: list[PathLike] = [split_name(text)[1] for text in self.detections]
-        return listed if self.detector is None else [*listed, self.detector]
-
 
 @dataclass(frozen=True)
 class View:

@@ -1,6 +1,7 @@
 """OpenCV's video reader, set up so that it neither hangs nor prints a password."""
 
 import os
+import re
 
 import cv2
 
@@ -10,6 +11,10 @@ from lssl_edge.core.limits import MAX_FRAME_PIXELS
 OPEN_TIMEOUT_S = 10.0  # opening waits for a key frame, which cameras send every 1 to 8 seconds
 READ_TIMEOUT_S = 5.0
 
+FOLLOWS_SIZE_CHANGES = tuple(map(int, cv2.__version__.split(".")[:2])) >= (5, 1)
+"""Earlier releases go on giving frames of the first size, frozen or garbled, and say nothing."""
+
+_PARAMETER_SET = re.compile(rb"\0\0\x01([\x27\x47\x67\x42].*?)\0*\0\0\x01", re.DOTALL)
 _MOST_DECODER_THREADS = 4  # each one holds back a frame, and costs its memory
 
 
@@ -47,6 +52,25 @@ def size_problem(capture: cv2.VideoCapture) -> str | None:
     if width * height <= MAX_FRAME_PIXELS:
         return None
     return f"{width:.0f}x{height:.0f} pixels is past the limit of {MAX_FRAME_PIXELS:,} a frame"
+
+
+def first_encoding_change(location: str) -> int | None:
+    """The frame at which H.264 or H.265 video gets new sequence parameters, which hold its size."""
+    capture = cv2.VideoCapture(location, cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])  # undecoded
+    first, number = None, 0
+    try:
+        while (packet := capture.read()[1]) is not None:
+            number += 1
+            if not capture.get(cv2.CAP_PROP_LRF_HAS_KEY_FRAME):
+                continue
+            found = _PARAMETER_SET.search(packet.tobytes()[:2048])
+            if not (found or first):  # another codec
+                break
+            if found and (first := first or found[1]) != found[1]:
+                return number
+    finally:
+        capture.release()
+    return None
 
 
 class SameSize:

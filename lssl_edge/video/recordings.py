@@ -10,7 +10,12 @@ import cv2
 from lssl_edge.core.arrays import Image
 from lssl_edge.core.errors import InputError
 from lssl_edge.core.images import IMAGE_SUFFIXES, read_image
-from lssl_edge.video.capture import open_video, size_problem
+from lssl_edge.video.capture import (
+    FOLLOWS_SIZE_CHANGES,
+    first_encoding_change,
+    open_video,
+    size_problem,
+)
 from lssl_edge.video.containers import fingerprint, is_cut_short
 from lssl_edge.video.sources import files_in, is_sequence
 
@@ -63,7 +68,14 @@ class Recording:
             report("truncated", self._cut_message(len(self.images)))
 
     def _video_shots(self, report: Report) -> Iterator[Shot]:
-        capture = open_video(str(self.path.absolute()))
+        location = str(self.path.absolute())
+        if not FOLLOWS_SIZE_CHANGES and (number := first_encoding_change(location)):
+            report(
+                "damaged",
+                f"{self.path}: its encoding changes at frame {number}. If its size does too, "
+                f"OpenCV {cv2.__version__} garbles the rest. Install 5.1, or convert the file.",
+            )
+        capture = open_video(location)
         clock = Timeline(1 / self.fps)
         count = 0
         try:

@@ -53,7 +53,7 @@ class Sitter:
         return self._seat.box if self._seat and not self._over else None
 
     def _look(self, image: Image, mask: Image, background: Image, time_s: float) -> None:
-        self._trace = cv2.max(cv2.subtract(self._trace, (_TRACE_STEP,)), mask)
+        self._trace = np.maximum(np.maximum(self._trace, _TRACE_STEP) - _TRACE_STEP, mask)
         if self._sat_s < _PROVEN_S and _someone_walks(image, mask, background):
             self._over = True
         elif self._seat is None:

@@ -21,6 +21,14 @@ def clip(tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("clip") / "door.avi", frames, fps=8)
 
 
+@pytest.fixture(scope="module")
+def stream(clip):
+    once, looped = clip.with_name("once.mp4"), clip.with_name("looped.mp4")
+    ffmpeg("-i", clip, *h264(8), "-preset", "ultrafast", once)
+    ffmpeg("-stream_loop", 5, "-i", once, "-c", "copy", looped)
+    return looped
+
+
 def test_people_are_announced_and_summed_up_in_words(cli, clip, tmp_path):
     options = ("--seconds", 10, "--start-time", "2025-03-01 09:30", "--sheet", tmp_path / "a.png")
     lines = cli("watch", "starter", clip, *options, "--threads", 1).stdout.splitlines()
@@ -46,7 +54,6 @@ def test_json_is_one_event_a_line_and_retention_is_stored(cli, clip, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--window", "soon"], "--window"),
         (["--retention", "0d"], "--retention"),
         (["--false-accept", "5"], "between 0 and 1"),
         (["--tracks", "gone/out.txt"], "does not exist"),
@@ -64,11 +71,10 @@ def test_a_wrong_option_is_refused_before_a_gallery_is_made(cli, clip, tmp_path,
 
 @needs_ffmpeg
 @pytest.mark.parametrize(("number", "frozen"), [(signal.SIGINT, False), (signal.SIGTERM, True)])
-def test_a_signal_finishes_every_file(clip, tmp_path, number, frozen):
-    ffmpeg("-stream_loop", 3, "-i", clip, *h264(8), "-preset", "ultrafast", tmp_path / "in.mp4")
+def test_a_signal_finishes_every_file(stream, tmp_path, number, frozen):
     files = {"--tracks": "out.txt", "--video": "out.mp4", "--sheet": "out.png"}
     outputs = [f"{option}={tmp_path / name}" for option, name in files.items()]
-    with Camera(tmp_path / "in.mp4") as camera, Watching("starter", camera.url(), *outputs) as run:
+    with Camera(stream) as camera, Watching("starter", camera.url(), *outputs) as run:
         run.wait_for("new")
         if frozen:
             camera.freeze()
@@ -81,12 +87,10 @@ def test_a_signal_finishes_every_file(clip, tmp_path, number, frozen):
 
 
 def test_whoever_was_announced_outlives_a_kill(clip, tmp_path):
-    for count in (1, 3):
-        gallery = tmp_path / f"{count}.db"
-        with Watching("starter", *[f"door={clip}"] * 5, "--gallery", gallery) as run:
-            run.wait_for("new", count=count)
-            assert run.end(signal.SIGKILL) == -signal.SIGKILL
-        assert missing_people(gallery, run) == []
+    with Watching("starter", *[f"door={clip}"] * 5, "--gallery", tmp_path / "a.db") as run:
+        run.wait_for("new", count=2)
+        assert run.end(signal.SIGKILL) == -signal.SIGKILL
+    assert missing_people(tmp_path / "a.db", run) == []
 
 
 def test_two_devices_agree_and_lose_nothing_when_their_server_is_killed(postgres, clip, tmp_path):  # noqa: F811

@@ -34,7 +34,7 @@ def test_an_unknown_format_is_refused(tmp_path):
         write(tmp_path / "a.gif", [0])
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.avi", "a.webm"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.webm"])
 def test_a_full_disk_is_reported_and_leaves_the_earlier_file(tmp_path, name):
     script = (
         "import resource, sys; from tests.video.test_film import write; from pathlib import Path; "

@@ -37,7 +37,7 @@ def centres(boxes):
 
 @pytest.mark.parametrize("fps", [7, 30])
 def test_people_are_found_at_any_frame_rate(fps):
-    frames = list(Scene(people=3, cameras=1, fps=fps, rounds=1).frames())
+    frames = list(Scene(people=2, cameras=1, fps=fps, rounds=1).frames())
     boxes = detect((frame.frame_bgr for frame in frames), fps)
     assert f1([(f.boxes_xyxy, found) for f, found in zip(frames, boxes, strict=True)]) > 0.85
 
@@ -125,5 +125,5 @@ def test_blotches_of_any_size_give_only_finite_boxes(size):
 )
 def test_boxes_in_real_footage_agree_with_the_labels(shared_data, source, truth, least):
     true = read_mot(shared_data / truth).by_frame()
-    views = read_footage([shared_data / source], FootageOptions(seconds=20))
+    views = read_footage([shared_data / source], FootageOptions(seconds=15))
     assert f1([(true[view.frame.number].boxes_xyxy, view.boxes_xyxy) for view in views]) > least

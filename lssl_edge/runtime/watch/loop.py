@@ -9,11 +9,12 @@ from dataclasses import replace
 from lssl_edge.core.errors import LsslEdgeError
 from lssl_edge.core.files import PathLike
 from lssl_edge.core.progress import Progress, silent
+from lssl_edge.runtime.follower import about
 from lssl_edge.runtime.footage import FootageOptions, View, plan_feed, read_feed
 from lssl_edge.runtime.reidentifier import Reidentifier
 from lssl_edge.runtime.results import Results
 from lssl_edge.runtime.watch.notices import Notice, event_notice, health_notice
-from lssl_edge.runtime.watch.outputs import Outputs, Writers
+from lssl_edge.runtime.watch.outputs import Outputs, Writers, check_outputs
 from lssl_edge.runtime.watch.roster import Roster, Summary
 from lssl_edge.video.feed import Feed
 from lssl_edge.video.frames import Frame, Health, ignore
@@ -36,7 +37,7 @@ def watch(
     """
     options, outputs = options or FootageOptions(), outputs or Outputs()
     feed = plan_feed(sources, options)
-    outputs.check(feed, [*options.input_files(), reidentifier.gallery.location])
+    check_outputs(outputs, feed, options, reidentifier.gallery.location)
     run = _Run(reidentifier, feed, outputs, notify)
     feed = replace(feed, first_start=run.first_start)
     with closing(read_feed(feed, options, run.hear, progress, stop)) as views:
@@ -68,13 +69,7 @@ class _Run:
 
     def see(self, view: View) -> None:
         frame = self._newest[view.frame.camera] = view.frame
-        results = self._reidentifier.update(
-            frame.image_bgr,
-            view.boxes_xyxy,
-            camera=frame.camera,
-            time_s=frame.time_s,
-            usable=view.usable,
-        )
+        results = self._reidentifier.update(frame.image_bgr, view.boxes_xyxy, **about(view))
         self._frames += 1
         self._take(view, results)
 

@@ -16,7 +16,7 @@ _SENTENCES = {
     "merged": "person {former} is {who}.",
     "forgotten": "{who} is forgotten.",
     "unknown": "someone who is not enrolled.",
-    "unmatched": "someone who cannot be matched without colour.",
+    "unmatched": "someone who was seen too poorly to be matched.",
 }
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from lssl_edge.core.errors import InputError, LsslEdgeError
 from lssl_edge.core.files import PathLike, check_output
 from lssl_edge.core.times import clock_text
-from lssl_edge.runtime.footage import View
+from lssl_edge.runtime.footage import FootageOptions, View
 from lssl_edge.runtime.results import Result, Results
 from lssl_edge.runtime.watch.album import Album
 from lssl_edge.runtime.watch.roster import Summary
@@ -19,6 +19,7 @@ from lssl_edge.video.drawing import Mark, annotate, colour_of
 from lssl_edge.video.feed import Feed
 from lssl_edge.video.film import Film, check_film_path, open_film
 from lssl_edge.video.sheet import check_sheet_path
+from lssl_edge.video.sources import split_name
 from lssl_edge.video.window import Windows, check_screen
 
 _LIVE_FPS = 15.0  # of the video of a live source, whose own rate is not known beforehand
@@ -33,18 +34,22 @@ class Outputs:
     sheet: PathLike | None = None
     show: bool = False
 
-    def check(self, feed: Feed, inputs: Iterable[PathLike | None]) -> None:
-        """Refuse a file that cannot be written, or that is also an input or another output."""
-        taken = {os.path.realpath(path) for path in (*feed.paths, *inputs) if path is not None}
-        paths = [] if self.sheet is None else [check_sheet_path(self.sheet)]
-        paths += _for_cameras(self.tracks, feed.cameras, check_output).values()
-        paths += _for_cameras(self.video, feed.cameras, check_film_path).values()
-        for path in paths:
-            if os.path.realpath(path) in taken:
-                raise InputError(f"{path}: is used for something else too. Write to another file.")
-            taken.add(os.path.realpath(path))
-        if self.show:
-            check_screen()
+
+def check_outputs(
+    outputs: Outputs, feed: Feed, options: FootageOptions, *inputs: PathLike | None
+) -> None:
+    """Refuse a file that cannot be written, or that is also an input or another output."""
+    inputs += (options.detector, *(split_name(text)[1] for text in options.detections))
+    taken = {os.path.realpath(path) for path in (*feed.paths, *inputs) if path is not None}
+    paths = [] if outputs.sheet is None else [check_sheet_path(outputs.sheet)]
+    paths += _for_cameras(outputs.tracks, feed.cameras, check_output).values()
+    paths += _for_cameras(outputs.video, feed.cameras, check_film_path).values()
+    for path in paths:
+        if os.path.realpath(path) in taken:
+            raise InputError(f"{path}: is used for something else too. Write to another file.")
+        taken.add(os.path.realpath(path))
+    if outputs.show:
+        check_screen()
 
 
 class Writers:

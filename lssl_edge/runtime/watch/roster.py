@@ -44,7 +44,7 @@ class Summary:
     unknown: int
     """Visits of people who are not enrolled, under `known_only`."""
     unmatched: int
-    """Visits without colour."""
+    """Visits that could not be matched, as at night."""
     frames: int
     files: tuple[Path, ...] = ()
 
