@@ -1,10 +1,12 @@
 """From the paths that a user gives to one `Dataset`."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -44,6 +46,14 @@ def load_dataset(
     return _join(parts)
 
 
+def as_dataset(data: PathLike | Sequence[PathLike] | Dataset) -> Dataset:
+    """What a caller gave as data: a path, several, or what `load_dataset` made of them."""
+    if isinstance(data, Dataset):
+        return data
+    is_one = isinstance(data, str) or not isinstance(data, Sequence)
+    return load_dataset(*cast(Sequence[PathLike], [data] if is_one else data))
+
+
 def load_samples(*paths: PathLike) -> Dataset:
     """Every sample of images, folders, manifests or feature files, in order, labelled or not."""
     _check_arguments(paths)
@@ -51,6 +61,11 @@ def load_samples(*paths: PathLike) -> Dataset:
 
 
 def _check_arguments(paths: Sequence[PathLike]) -> None:
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(
+                f"the data is {type(path).__name__}. Give the path of a folder or a file."
+            )
     if not paths or "" in paths:
         raise InputError("no data was given. Name a folder of crops, a manifest or a feature file.")
     for path in paths:

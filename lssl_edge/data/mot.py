@@ -1,6 +1,7 @@
 """MOTChallenge's text format: `frame, id, left, top, width, height[, score, ...]`."""
 
 from array import array
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -69,10 +70,17 @@ def read_mot(path: PathLike) -> MotBoxes:
     file = TextFile.open(path)
     header = _find_columns(file)
     numbers, values, lines = NumberReader(file), array("d"), array("q")
+    place_of_frame = list(header.positions).index("frame")
+    boxes_in: Counter[float] = Counter()
     for line, cells in rows_below(file, header):
         if not cells[0].startswith("#"):
             values.extend(numbers.read(line, [cells[at] for at in header.positions.values()]))
             lines.append(line)
+            frame_number = values[place_of_frame - len(header.positions)]
+            boxes_in[frame_number] += 1
+            if boxes_in[frame_number] > MAX_BOXES_PER_FRAME:
+                limit = f"the limit of {MAX_BOXES_PER_FRAME:,} boxes"
+                raise file.error(line, f"its frame is past {limit}. Keep the best ones.")
     numbers.finish()
     table = np.array(values).reshape(len(lines), len(header.positions))
     column = dict(zip(header.positions, table.T, strict=True))
@@ -110,16 +118,12 @@ def _find_columns(file: TextFile) -> Header:
 def _check(
     file: TextFile, lines: Sequence[int], frame: Floats, track: Floats, xyxy: Floats
 ) -> None:
-    _, frame_of_row, counts = np.unique(frame, return_inverse=True, return_counts=True)
     faults = {
         f"the frame and the id must be whole numbers. {_FORMAT}": (frame % 1 != 0)
         | (track % 1 != 0),
         "a number is too large. Correct it.": (abs(np.c_[frame, track, xyxy]) >= _LARGEST).any(1),
         "frames count from 1. If this file counts from 0, add 1 to every frame.": frame < 1,
         "the box has no width or no height. Remove the row.": (xyxy[:, 2:] <= xyxy[:, :2]).any(1),
-        f"its frame is past the limit of {MAX_BOXES_PER_FRAME:,} boxes. Keep the best ones.": (
-            counts[frame_of_row] > MAX_BOXES_PER_FRAME
-        ),
     }
     for message, wrong in faults.items():
         if wrong.any():

@@ -80,6 +80,9 @@ def find_header(file: TextFile, names: Names, required: Sequence[Sequence[str]])
     """The line near the top, and the separator, that name most columns. Titles may precede it."""
     found = []
     for line, text in file.head():
+        key = header_key(text)  # so that a long row of numbers is not split five times
+        if not all(any(s in key for name in group for s in names[name]) for group in required):
+            continue
         for separator in SEPARATORS:
             cells = split_line(text.removeprefix("#"), separator)
             positions = column_positions(cells, names)

@@ -27,6 +27,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_VIDEO = re.compile(rb"RIFF....AVI |....ftyp|\x1a\x45\xdf\xa3", re.S)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
@@ -122,6 +123,8 @@ def _detect_encoding(path: Path) -> str:
                 return encoding
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise InputError(f"{path}: is a workbook or an archive. Save the sheet as CSV.")
+        if _VIDEO.match(start):
+            raise InputError(f"{path}: is a video. Give labelled crops, or a CSV file.")
         for zeros, others, encoding in ((1, 0, "utf-16-le"), (0, 1, "utf-16-be")):
             if start[zeros::2].count(0) > len(start) / 4 > 10 * start[others::2].count(0):
                 return encoding

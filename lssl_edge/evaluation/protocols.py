@@ -46,18 +46,21 @@ def plan_trials(
             )
         plan = _verification(dataset, dataset.labels, seed)
     elif dataset.roles is not None and (dataset.roles != Role.TRAIN).any():
-        draws = 1 if (dataset.roles == Role.QUERY).any() else trials or 1
         plan = Plan(
-            "fixed split", dataset, [make.given_split(dataset, (seed, at)) for at in range(draws)]
+            "fixed split", dataset, _redrawn(dataset, make.given_split(dataset, seed), trials)
         )
     elif trains:
         plan = Plan(
             "half split", dataset, make.half_splits(dataset, trials or DEFAULT_TRIALS, seed)
         )
     else:
-        plan = _all_people(dataset, trials, seed)
+        everyone = np.ones(len(dataset), bool)
+        split = make.split_rows(make.people_of(dataset), ~everyone, everyone, (seed, 0))
+        plan = Plan("all people", dataset, _redrawn(dataset, split, trials))
     if trials not in (None, len(plan.splits)):
-        plan.notes.append(f"the data's own split gives {len(plan.splits)} trials, not {trials}")
+        plan.notes.append(
+            f"the data fixes the number of trials at {len(plan.splits)}, not {trials}"
+        )
     if plan.protocol != "verification":
         _check_people(plan, trains)
     if tracks_only:
@@ -69,12 +72,13 @@ def plan_trials(
     return plan
 
 
-def _all_people(dataset: Dataset, trials: int | None, seed: int) -> Plan:
-    labels, everyone = make.people_of(dataset), np.ones(len(dataset), bool)
-    no_choice = len(np.unique(np.c_[labels.person, labels.camera], axis=0)) == len(dataset)
-    draws = range(trials or (1 if no_choice else DEFAULT_TRIALS))
-    split = make.split_rows(labels, ~everyone, everyone, (seed, 0))
-    return Plan("all people", dataset, [replace(split, seed=(seed, at)) for at in draws])
+def _redrawn(dataset: Dataset, split: Split, trials: int | None) -> list[Split]:
+    """The same people for each trial, with other crops drawn; one trial if there is no choice."""
+    tested = make.people_of(dataset).take(split.probes)
+    cells = len(np.unique(np.c_[tested.person, tested.camera], axis=0))
+    if not np.array_equal(split.probes, split.gallery) or cells == len(split.probes):
+        return [split]
+    return [replace(split, seed=(split.seed[0], at)) for at in range(trials or DEFAULT_TRIALS)]
 
 
 def _verification(dataset: Dataset, pairs: Pairs, seed: int) -> Plan:
@@ -111,15 +115,17 @@ def _check_people(plan: Plan, trains: bool) -> None:
             )
     first = plan.splits[0]
     tested = np.unique(labels.person[first.probes])
-    if len(tested) < _FEW_PEOPLE:
-        plan.notes.append(f"with only {len(tested)} test people the figures are rough")
+    across = make.is_across_cameras(labels, first)
+    sought = make.crosses_cameras(labels)[tested].sum() if across else len(tested)
+    if sought < _FEW_PEOPLE:
+        plan.notes.append(f"with only {sought} people to find, the figures are rough")
     if trains and (seen := np.intersect1d(tested, labels.person[first.training])).size:
         name = plan.dataset.person_names[seen[0]]
         plan.notes.append(
             f"{len(seen)} test people, such as {name!r}, are also in the training part, which "
             "flatters the figures"
         )
-    if not make.is_across_cameras(labels, first):
+    if not across:
         plan.notes.append(
             "too few people are seen by two cameras, so matches were sought within cameras, "
             "which is far easier"

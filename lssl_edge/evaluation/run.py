@@ -11,8 +11,9 @@ from lssl_edge.core.errors import InputError
 from lssl_edge.core.files import PathLike
 from lssl_edge.core.modelfile import STARTER
 from lssl_edge.core.progress import Progress, silent
-from lssl_edge.data import Dataset, Role, load_dataset
+from lssl_edge.data import Dataset, Role
 from lssl_edge.data.batches import map_images
+from lssl_edge.data.load import as_dataset
 from lssl_edge.evaluation.outcome import Evaluation
 from lssl_edge.evaluation.protocols import Plan, plan_trials
 from lssl_edge.evaluation.results import Trial
@@ -29,7 +30,7 @@ _MOST_TRIALS = 10_000  # the papers run 100
 
 
 def evaluate(
-    data: PathLike | Dataset,
+    data: PathLike | Sequence[PathLike] | Dataset,
     recipe: Recipe | None = None,
     *,
     model: PathLike | bytes | None = None,
@@ -56,7 +57,7 @@ def evaluate(
     recipe = recipe or Recipe()
     names = [methods] if isinstance(methods, str) else methods or [recipe.settings.method]
     recipes = {n: replace(recipe, settings=replace(recipe.settings, method=n)) for n in names}
-    dataset = data if isinstance(data, Dataset) else load_dataset(data)
+    dataset = as_dataset(data)
     make_plan = partial(
         plan_trials,
         trains=not matcher,
@@ -131,9 +132,12 @@ def run_plan(
     trials: dict[str, list[Trial]] = {name: [] for name in matchers}
     total = len(plan.splits) * len(matchers)
     progress("Trials", 0, total)
-    for split in plan.splits:
-        for name, matcher_for in matchers.items():
-            trials[name].append(run_trial(Scorer(matcher_for(split), samples), split))
+    for name, matcher_for in matchers.items():
+        labels = None
+        for split in plan.splits:
+            if split.labels is not labels:  # trials that only draw other crops share a model
+                scorer, labels = Scorer(matcher_for(split), samples), split.labels
+            trials[name].append(run_trial(scorer, split))
             progress("Trials", sum(map(len, trials.values())), total)
     notes = list(plan.notes)
     if not all(trial.calibrated for each in trials.values() for trial in each):

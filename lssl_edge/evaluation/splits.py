@@ -46,11 +46,11 @@ def half_splits(dataset: Dataset, trials: int, seed: int) -> list[Split]:
     return splits
 
 
-def given_split(dataset: Dataset, seed: tuple[int, int]) -> Split:
+def given_split(dataset: Dataset, seed: int) -> Split:
     """The split that the data comes with."""
     labels, roles = people_of(dataset), dataset.roles
     assert roles is not None
-    split = split_rows(labels, roles == Role.TRAIN, roles == Role.TEST, seed)
+    split = split_rows(labels, roles == Role.TRAIN, roles == Role.TEST, (seed, 0))
     if not (roles == Role.QUERY).any():
         return split
     searched = Role.GALLERY if (roles == Role.GALLERY).any() else Role.TEST

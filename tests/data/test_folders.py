@@ -78,6 +78,11 @@ def test_a_folder_without_people_says_what_to_do(touch, files, cause):
         load_dataset(touch(*files))
 
 
+def test_data_that_is_no_path_is_refused():
+    with pytest.raises(InputError, match="the data is ndarray"):
+        load_dataset(np.eye(3))
+
+
 def test_people_of_two_sites_are_kept_apart(touch):
     root = touch("x/ann/1.jpg", "y/ann/1.jpg")
     data = load_dataset(root / "x", root / "y")

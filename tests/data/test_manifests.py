@@ -98,6 +98,7 @@ def test_a_split_column_gives_roles(touch, write):
         ("path,person\nb.png,bo\n", "no such file"),
         ("path,person,split\na.png,1,later\n", "'later' is unknown"),
         ("PK\x03\x04", "workbook"),
+        ("RIFF1234AVI LIST", "is a video"),
     ],
 )
 def test_a_faulty_manifest_is_told_its_cause(touch, write, text, cause):

@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from lssl_edge.core.errors import InputError
 from lssl_edge.core.labels import Labels, Pairs
 from lssl_edge.data import Dataset, Role
-from lssl_edge.evaluation import evaluate, ranking, scorer, separation
+from lssl_edge.evaluation import evaluate, ranking, run, scorer, separation
 from lssl_edge.evaluation.open_set import named_share, open_set
 from lssl_edge.evaluation.protocols import plan_trials
 from lssl_edge.learn.settings import Settings
@@ -186,6 +186,15 @@ def test_methods_meet_the_same_splits_and_are_paired():
     assert reported["mean"] == pytest.approx(gaps.mean())
     assert reported["standard_error"] == pytest.approx(gaps.std(ddof=1) / 3**0.5)
     assert both["map"] == pytest.approx(np.mean(first))
+
+
+def test_a_train_and_test_split_fits_once_and_draws_often(monkeypatch):
+    fits = []
+    monkeypatch.setattr(run, "fit_model", lambda *a, **k: fits.append(a) or fit_model(*a, **k))
+    data = replace(site(40, 2, 3), roles=np.repeat([Role.TRAIN, Role.TEST], 120))
+    maps = evaluate(data, RECIPE, trials=3).to_dict()["methods"]["lssl"]["map"]["trials"]
+    assert len(set(maps)) == 3
+    assert [features.tolist() for features, *_ in fits] == [data.features[:120].tolist()]
 
 
 def test_test_people_who_also_train_are_pointed_out():
