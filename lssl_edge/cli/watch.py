@@ -45,7 +45,7 @@ def watch(
     ] = "1d",
     retention: Annotated[
         str | None,
-        option("TIME", "From now on erase sightings and unnamed people after 7d, say; 'forever'."),
+        option("TIME", "Set how long the gallery keeps visits, such as 7d, or 'forever'."),
     ] = None,
     detections: video.Detections = None,
     detector: video.Detector = None,
@@ -60,6 +60,8 @@ def watch(
     json: shared.Json = False,
 ) -> None:
     """Follow people in videos or cameras, and say who is new and who came back."""
+    if "://" in model:  # it may hold a password, which the model's own error would quote
+        raise InputError("the first argument is a stream. Give a model or 'starter' before it.")
     with stop_on_signals() as stop:
         from lssl_edge.runtime import watch as library
         from lssl_edge.runtime.footage import plan_feed

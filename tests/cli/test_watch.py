@@ -69,6 +69,12 @@ def test_a_wrong_option_is_refused_before_a_gallery_is_made(cli, clip, tmp_path,
     assert not any(tmp_path.iterdir())
 
 
+def test_a_stream_in_the_models_place_is_not_quoted(cli, clip):
+    error = cli("watch", "rtsp://admin:hunter2@127.0.0.1/live", clip, status=2).stderr
+    assert "starter" in error
+    assert "hunter2" not in error
+
+
 @needs_ffmpeg
 @pytest.mark.parametrize(("number", "frozen"), [(signal.SIGINT, False), (signal.SIGTERM, True)])
 def test_a_signal_finishes_every_file(stream, tmp_path, number, frozen):
