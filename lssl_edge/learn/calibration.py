@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from lssl_edge.core.arrays import Floats
+from lssl_edge.learn.head import Head
 
 _FALSE_MATCHES_NEEDED = 30  # a rate is read off the data only if that many pairs lie beyond it
 _ANCHORS = (2.0, 4.0)  # the line is exact at these two values of evidence
@@ -50,11 +51,26 @@ class Line:
         return Line(scale, self.offset - scale * yardstick.high)
 
 
+def assumed_line(head: Head, x: Floats, people: int) -> Line | None:
+    """The line for too few people to measure one, from `[N,d]` training samples.
+
+    Such a model is nearly a cosine. Strangers' cosines vary much less between WARD, VIPeR and
+    Market-1501 than an estimate from a dozen people does, so theirs are assumed.
+    """
+    square = float((x * x).sum(axis=1).mean()) / x.shape[1]
+    at_right_angles = -2 * square * float(np.trace(head.mahalanobis))
+    spread = square * float(np.trace(head.bilinear)) - at_right_angles
+    if spread <= 1e-3 * abs(at_right_angles):
+        return None
+    one_in_100, scale = 0.25 + 0.45 / people, 2 / 0.17
+    return Line(scale, 2 - scale * one_in_100).after(Yardstick(at_right_angles, spread))
+
+
 def fit_line(different: Sequence[Floats], people: int) -> Line:
     """From the measured scores of different people in each fold, `people` in all."""
     scores = np.concatenate(different)
     # Crops of the same two people score alike, so they count as only a few pairs.
-    pairs = min(len(scores), 10 * people**2 / len(different))
+    pairs = min(len(scores), 2.5 * people**2)
     rarest = min(_FALSE_MATCHES_NEEDED / pairs, 0.1)
     low, high = (_threshold(scores, 10**-evidence, rarest) for evidence in _ANCHORS)
     scale = (_ANCHORS[1] - _ANCHORS[0]) / max(high - low, 0.3 * float(scores.std()), 1e-2)

@@ -27,6 +27,7 @@ Read = Callable[[Ints], tuple[Floats, Ints]]
 """Given row numbers, the finite float32 features of those that can be read, and their numbers."""
 
 MAX_AUTOMATIC_DIM = 320  # more adds bytes and time, and no accuracy
+_REPEAT_FOLDS_FOR = range(25, 100)  # people: four folds hold out only a quarter of their pairs
 _SAMPLE_ROWS = 16_384  # PCA, tuning and calibration see at most these; the moments see all
 _SAMPLE_VALUES = 2**27  # and at most half a gigabyte
 
@@ -71,7 +72,7 @@ def fit(
     principal = Principal.fit(features, dim, rng)
 
     folds = list(make_folds(principal.coordinates, supervision, dim, rng))
-    choice = tune(folds, settings, first_guess(settings, supervision.people, dim), progress)
+    choice = tune(folds, settings, first_guess(settings, supervision, dim), progress)
     coordinates = principal.project(features)
     space, moments = fit_space(coordinates, supervision, settings, choice)
     if count > most:
@@ -84,8 +85,10 @@ def fit(
         moments = replace(streamed, dissimilar_difference=moments.dissimilar_difference)
     head = Head.solve(space, moments, settings.method, choice)
 
+    for _ in range(2 if supervision.people in _REPEAT_FOLDS_FOR else 0):
+        folds += make_folds(principal.coordinates, supervision, dim, rng)
     fold_heads = [(fold, fold.head(settings, choice)) for fold in folds]
-    calibration = calibrate(head, coordinates, supervision, fold_heads, rng, correct=True)
+    calibration = calibrate(head, coordinates, supervision, fold_heads, rng)
     parameters = _parameters(reduction, principal, head, calibration)
     chosen = {name: getattr(choice, name) for name in METHODS[settings.method]}
     return Fit(

@@ -12,7 +12,7 @@ from lssl_edge.learn.pca import complete, principal_axes
 from lssl_edge.learn.settings import Choice, Settings
 from lssl_edge.learn.supervision import Supervision
 
-_FOLDS = 4
+FOLDS = 4
 _HELD_ROWS = 1200  # a million pairs a fold: enough to see one false match in 10,000
 
 
@@ -40,7 +40,7 @@ def make_folds(
     coordinates: Floats, supervision: Supervision, dim: int, rng: np.random.Generator
 ) -> Iterator[Fold]:
     """Up to four folds that hold out each person once; none if the people are too few."""
-    count = min(_FOLDS, supervision.people // 2)
+    count = min(FOLDS, supervision.people // 2)
     if count < 2:
         return
     person = renumber(supervision.person)

@@ -9,13 +9,14 @@ import numpy as np
 
 from lssl_edge.core.arrays import Floats
 from lssl_edge.core.parameters import Correction
-from lssl_edge.learn.calibration import Line, Yardstick, fit_line
-from lssl_edge.learn.folds import Fold, some_rows
+from lssl_edge.learn.calibration import Line, Yardstick, assumed_line, fit_line
+from lssl_edge.learn.folds import FOLDS, Fold, some_rows
 from lssl_edge.learn.head import Head
 from lssl_edge.learn.strangers import Terms, Trial, fit_weights
 from lssl_edge.learn.supervision import Supervision
 
 ENOUGH_PEOPLE = 30  # with these, the promise of evidence 2 holds within a factor of two on average
+_FEWEST_MEASURED = 25
 _ENOUGH_PAIRS = 60  # of different people; 30 people in four folds give about 100
 _YARDSTICK_ROWS = 1000
 
@@ -70,21 +71,21 @@ def calibrate(
     supervision: Supervision,
     folds: Sequence[tuple[Fold, Head]],
     rng: np.random.Generator,
-    *,
-    correct: bool,
 ) -> Calibration:
     """The calibration of `head`, which was fitted on all of `coordinates`."""
+    people = supervision.people
+    if people < _FEWEST_MEASURED and (line := assumed_line(head, head.space(coordinates), people)):
+        return Calibration(line, None, False, {}, [_warning(people)])
     final = _Trained(head, coordinates, supervision, rng)
     held = [
         (fold, _Trained(own, fold.training, fold.supervision, rng), own.scores(fold.held))
         for fold, own in folds
     ]
-    people = supervision.people
-    pairs = sum(_pairs_of_people(fold) for fold, _ in folds)
+    pairs = sum(_pairs_of_people(fold) for fold, _ in folds[:FOLDS])
     trusted = people >= ENOUGH_PEOPLE and pairs >= _ENOUGH_PAIRS
     weights = None
-    if trusted and correct:
-        weights = fit_weights([trained.trial(fold, scores) for fold, trained, scores in held])
+    if trusted:  # later folds hold the same people again, and could not judge the earlier ones
+        weights = fit_weights([own.trial(fold, scores) for fold, own, scores in held[:FOLDS]])
 
     same, different = [], []
     for fold, trained, scores in held:
@@ -110,7 +111,6 @@ def _figures(evidence_of_matches: Sequence[Floats]) -> dict[str, Any]:
     evidence = np.concatenate(evidence_of_matches)
     found = {level: round(100 * float((evidence >= level).mean()), 1) for level in (2, 3)}
     return {
-        "folds": len(evidence_of_matches),
         "matches_at_evidence_2": found[2],
         "matches_at_evidence_3": found[3],
     }

@@ -1,20 +1,27 @@
-"""Find the same people across cameras, among tracks that carry no identity."""
+"""Find the same people across cameras, among tracks that carry no identity.
+
+Tracks that are each other's best match are linked, LSSL is fitted to the links, and that repeats.
+"""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from lssl_edge.core.arrays import Floats, Ints
 from lssl_edge.core.labels import Labels
+from lssl_edge.core.parameters import unit_rows
 from lssl_edge.core.progress import Progress
-from lssl_edge.learn.head import Head, Space
+from lssl_edge.learn.methods import solve
 from lssl_edge.learn.moments import group_means, person_moments, renumber
 from lssl_edge.learn.pca import Principal
 from lssl_edge.learn.settings import Choice
-from lssl_edge.learn.supervision import components
 
-_ROUNDS = 5
+_ROUNDS = 5  # more change nothing
 _DIM = 256
+_KEPT_SHARE = 0.9  # of mutual best matches; the weakest are mostly wrong
+_NEIGHBOURS = 3
+_LEAST_TRACKS = 5  # on a camera; among fewer, being the best match means little
 
 
 def link_tracks(
@@ -23,31 +30,59 @@ def link_tracks(
     """`labels` with one number for tracks that show one person. `features` are those of `rows`."""
     names, track = np.unique(labels.person[rows], return_inverse=True)
     camera = renumber(labels.camera[rows])
-    if not camera.any():
+    camera_of = np.zeros(len(names), np.int64)
+    camera_of[track] = camera
+    seen_by = [np.flatnonzero(camera_of == each) for each in range(camera.max() + 1)]
+    seen_by = [tracks for tracks in seen_by if len(tracks) >= _LEAST_TRACKS]
+    if len(seen_by) < 2:
         return labels
+
+    # Camera means serve only to find the links, so the model needs no camera input.
     centred = features - group_means(features, camera)[camera]
-    coordinates = Principal.fit(centred, min(_DIM, features.shape[1]), rng).project(centred)
-    space = Space(coordinates.shape[1], None, True)
-    x, means = space(coordinates), group_means(coordinates, track)
-    track_camera = np.zeros(len(names), np.int64)
-    track_camera[track] = camera
-    choice = Choice(space.dim, 1.0, 0.0, 2.0)
-    moments = person_moments(x, track, np.arange(len(x)))
+    dim = min(_DIM, features.shape[1])
+    coordinates = Principal.fit(centred, dim, rng).project(centred)
+    x, means = unit_rows(coordinates), unit_rows(group_means(coordinates, track))
+    mb: Floats = np.eye(dim)
+    md: Floats = 0 * mb
     for step in range(_ROUNDS):
-        scores = Head.solve(space, moments, "lssl", choice).scores(means)
-        pairs = []
-        for a in range(camera.max() + 1):
-            for b in range(a):
-                i, j = np.flatnonzero(track_camera == a), np.flatnonzero(track_camera == b)
-                s = scores[np.ix_(i, j)]
-                best = s.argmax(axis=1)
-                mutual = np.flatnonzero(s.argmax(axis=0)[best] == np.arange(len(i)))
-                mutual = mutual[np.argsort(-s[mutual, best[mutual]])[: -(-3 * len(mutual) // 4)]]
-                pairs.append(np.column_stack([i[mutual], j[best[mutual]]]))
-        links = np.concatenate(pairs)
-        person = components(links[:, 0], links[:, 1], len(names))
+        left, own = (means @ (mb + 2 * md)).astype(means.dtype), ((means @ md) * means).sum(axis=1)
+        links = [_mutual_best(left[a] @ means[b].T, own, a, b) for a, b in combinations(seen_by, 2)]
+        person = _join(np.vstack(links), camera_of)
         moments = person_moments(x, person[track], camera)
+        mb, md = solve("lssl", moments, Choice(dim, ridge=1.0, lean=1.0, lam=1.0))
         progress("Linking tracks across cameras", step + 1, _ROUNDS)
-    size = int(max(labels.person.max(), labels.together.max(initial=0))) + 1
-    joined = components(names[links[:, 0]], names[links[:, 1]], size)
+    joined = np.arange(max(labels.person.max(), labels.together.max(initial=0)) + 1)
+    joined[names] = names[person]
     return replace(labels, person=joined[labels.person], together=joined[labels.together])
+
+
+def _mutual_best(products: Floats, own: Floats, first: Ints, second: Ints) -> Floats:
+    """`[M,3]`: two tracks, one of each camera, and how well they match."""
+    scores = products
+    scores -= own[first, None]
+    scores -= own[second]
+    # A common look is close to many; each side is marked down by its nearest rivals.
+    across = np.partition(scores, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS:].mean(axis=1)
+    down = np.partition(scores, -_NEIGHBOURS, axis=0)[-_NEIGHBOURS:].mean(axis=0)
+    scores -= across[:, None] / 2
+    scores -= down / 2
+    best = scores.argmax(axis=1)
+    mutual = np.flatnonzero(scores.argmax(axis=0)[best] == np.arange(len(first)))
+    links = np.column_stack([first[mutual], second[best[mutual]], scores[mutual, best[mutual]]])
+    return _strongest_first(links)[: int(np.ceil(_KEPT_SHARE * len(links)))]
+
+
+def _join(links: Floats, camera_of: Ints) -> Ints:
+    """A leading track for each track. A person gets one track in each camera, so no chain grows."""
+    members = [{int(camera): track} for track, camera in enumerate(camera_of)]
+    for first, second in _strongest_first(links)[:, :2].astype(int):
+        one, other = members[first], members[second]
+        if not one.keys() & other.keys():
+            one.update(other)
+            for track in other.values():
+                members[track] = one
+    return np.array([min(group.values()) for group in members])
+
+
+def _strongest_first(links: Floats) -> Floats:
+    return links[np.argsort(-links[:, 2], kind="stable")]

@@ -9,7 +9,7 @@ from lssl_edge.core.layout import Layout
 from lssl_edge.core.parameters import StripeBasis
 from lssl_edge.learn.pca import complete, principal_axes
 
-_KEPT_SHARE = 1 / 3  # of a stripe's numbers; keeping more gains nothing
+_KEPT_SHARE = 0.3  # of a stripe's numbers; keeping half gains a quarter of a point on Market-1501
 _ROWS_FOR_AXES = 2048  # each gives a sample for every stripe
 _USUAL_SPREAD = (1e-6, 1e6)  # outside it, squares of float32 features lose their digits
 

@@ -1,5 +1,6 @@
 """Choose the dimension, ridge, lean and λ by how well held-out people are ranked."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,28 +10,33 @@ from lssl_edge.core.arrays import Floats
 from lssl_edge.core.progress import Progress
 from lssl_edge.learn.folds import Fold
 from lssl_edge.learn.settings import METHODS, Choice, Settings
+from lssl_edge.learn.supervision import Supervision
 
 _LADDERS = {
-    "lean": (0.0, 0.3, 1.0, 2.0, 4.0, 10.0),
+    "lean": (0.0, 0.25, 0.5, 1.0, 1.5, 2.5, 4.0, 10.0),
     "ridge": (0.003, 0.01, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0),
-    "lam": (0.5, 1.0, 1.5, 2.0, 3.0, 5.0),
+    "lam": (0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 5.0),
 }
+# Ridge and lean for fewer samples than each key, from parts of Market-1501's training set.
+_STARTS = {150: (2.0, 1.0), 400: (1.0, 1.0), 1500: (0.5, 1.5), math.inf: (0.25, 0.5)}
+_USEFUL_CROPS = 20  # of one person; more say little that is new
 _DIM_SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
 _PAIRS_JUDGED = 2000  # in each fold; more would not change the choice
 _SIGNIFICANCE = 1.0  # standard errors by which a step must help; the start is a good guess
 
 
-def first_guess(settings: Settings, people: int, max_dim: int) -> Choice:
-    """The given settings and, for the rest, what tends to suit this many people."""
-    lean = 4.0 if people < 20 else 2.0 if people < 100 else 0.3 if people < 500 else 0.0
-    ridge = 2.0 if people < 8 else 1.0 if people < 20 else 0.5 if people < 500 else 0.25
-    if settings.lean is not None or settings.ridge is not None:
-        lean = settings.lean or 0.0
+def first_guess(settings: Settings, supervision: Supervision, max_dim: int) -> Choice:
+    """The given settings and, for the rest, what tends to suit this much data."""
+    samples = min(len(supervision.person), _USEFUL_CROPS * supervision.people)
+    ridge, lean = next(start for fewer, start in _STARTS.items() if samples < fewer)
+    if settings.ridge is not None or "lean" not in METHODS[settings.method]:
+        lean = 0.0
+    lean = lean if settings.lean is None else settings.lean
     return Choice(
         dim=max_dim,
         ridge=ridge if settings.ridge is None else settings.ridge,
-        lean=lean if "lean" in METHODS[settings.method] else 0.0,
-        lam=2.0 if settings.lam is None else settings.lam,
+        lean=lean,
+        lam=(1.0 if lean else 2.0) if settings.lam is None else settings.lam,
     )
 
 
