@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ _ENTRY_GAP_S = 1.6
 _CROSSING_S = (3.6, 4.6)
 _FEET_ROWS = (175, 215, 258)  # three lanes, from far to near
 _MARGIN = 30  # people start and end this far outside the picture
+_POSES, _STRIDES_A_SECOND = 8, 1.1
 _MIN_VISIBLE = 0.5  # of a box's width, for it to be in the truth
 
 
@@ -105,11 +107,16 @@ class Scene:
         width = BACKDROP_SIZE[0]
         along = progress if visit.facing == "right" else 1 - progress
         height = round(0.48 * visit.feet_row)
-        outfit = outfit_of(visit.person, self.seed)
-        sprite = draw_figure(outfit, visit.facing, 7.0 * time_s + visit.person, height)
+        pose = int(_POSES * _STRIDES_A_SECOND * time_s + visit.person) % _POSES
+        sprite = _sprite(visit.person, self.seed, visit.facing, pose, height)
         centre = round(along * (width + 2 * _MARGIN)) - _MARGIN
         left, top = centre - sprite.shape[1] // 2, visit.feet_row - height
         paste(view, sprite, left, top)
         half = round(0.17 * height)
         x0, x1 = max(centre - half, 0), min(centre + half, width)
         return (x0, top, x1, visit.feet_row) if x1 - x0 >= _MIN_VISIBLE * 2 * half else None
+
+
+@lru_cache(maxsize=8 * _POSES)
+def _sprite(person: int, seed: int, facing: Facing, pose: int, height: int) -> Floats:
+    return draw_figure(outfit_of(person, seed), facing, 2 * np.pi * (pose + 0.25) / _POSES, height)

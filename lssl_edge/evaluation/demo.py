@@ -19,6 +19,7 @@ from lssl_edge.runtime.footage import FootageOptions, plan_feed
 from lssl_edge.runtime.matcher import Matcher
 from lssl_edge.runtime.reidentifier import Reidentifier
 from lssl_edge.runtime.watch import Outputs, Summary, watch
+from lssl_edge.runtime.watch.outputs import check_outputs
 from lssl_edge.training.footage import train_from_footage
 from lssl_edge.video.drawing import colour_of
 from lssl_edge.video.frames import Notify, ignore
@@ -56,7 +57,7 @@ def demo_on_video(
     folder = _made(folder)
     model = folder / "model.onnx"
     outputs = Outputs(folder / "tracks.txt", folder / "watched.mp4", folder / "people.png")
-    outputs.check(feed, [model, *options.input_files()])
+    check_outputs(outputs, feed, options, model)
     info = train_from_footage(sources, model, options=options, progress=progress, notify=notify)
 
     def watching(_: str, done: int, total: int | None) -> None:
@@ -88,7 +89,7 @@ def demo_on_scene(folder: PathLike, *, progress: Progress = silent) -> Demo:
 
 
 class _Drawn:
-    """One camera's true boxes, and a crop from the middle of each visit."""
+    """One camera's true boxes, and of each visit a clear crop from the middle of the picture."""
 
     def __init__(self) -> None:
         self._frames = 0
@@ -102,8 +103,8 @@ class _Drawn:
             frame.boxes_xyxy, frame.people, frame.visits, crops, strict=True
         ):
             self._rows.append((self._frames, person, *box))
-            away = abs(box[0] + box[2] - frame.frame_bgr.shape[1])
-            away += 1000 * (np.abs(frame.boxes_xyxy[:, 0] - box[0]) < len(crop) / 2).sum()
+            neighbours = (np.abs(frame.boxes_xyxy[:, 0] - box[0]) < len(crop) / 2).sum()
+            away = neighbours + abs((box[0] + box[2]) / 2 / frame.frame_bgr.shape[1] - 0.5)
             if visit not in self._shots or away < self._shots[visit][0]:
                 self._shots[visit] = away, int(person), crop.copy()
 

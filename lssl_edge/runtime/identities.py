@@ -10,11 +10,11 @@ from lssl_edge.core.vectors import Vectors
 from lssl_edge.runtime.gallery import Gallery, Look, Sighting
 from lssl_edge.runtime.linker import Linker
 from lssl_edge.runtime.results import Event, Kind, State
-from lssl_edge.runtime.visit import Visit, overlap
+from lssl_edge.runtime.visit import Span, Visit, overlap
 
 _SURE = 1.5  # seconds of clear view, after which someone who matches nobody is new
 _PATIENCE_S = 3.0  # or this long in any view
-_LEFT_KEPT_S = 30.0  # past the oldest open visit's start, which covers those not yet begun
+_LEFT_KEPT_S = 60.0  # for how long memory knows who was in view; the gallery knows the rest
 _LEAD = 0.5  # until then, the evidence by which the best match must beat the second
 _SHORTLIST = 32  # the gallery's best by plain evidence, which are compared closely
 _FULL_LOOK = 2.0  # seconds of clear view that weigh as much as an enrolled photo
@@ -38,7 +38,7 @@ class Standing:
     saved_weight: float = 0.0
     """That of its template when the gallery last took it."""
     founder: bool = False
-    """Its person is new, and has had no other visit."""
+    """Its person is new within the last moments, and has had no other visit."""
     fixed: bool = False
     """Its person has been forgotten, or its footage was processed before: it teaches nothing."""
 
@@ -50,7 +50,7 @@ class Identities:
         self.events: list[Event] = []
         self.standings: dict[Visit, Standing] = {}
         self._gallery, self._rules, self._linkers = gallery, rules, linkers
-        self._left: dict[str, list[tuple[int, Visit]]] = {}  # each camera's latest visits
+        self._left: dict[str, list[tuple[int, list[Span]]]] = {}  # each camera's latest visits
 
     def review(self, visit: Visit, *, final: bool = False) -> None:
         """Decide a visit that has grown, if it can be decided, and save what is new about it."""
@@ -60,6 +60,7 @@ class Identities:
         if standing.person is None and not standing.fixed:
             self._decide(visit, standing, final)
         self._record(visit, standing)
+        standing.founder &= visit.end_s - visit.start_s < _LEFT_KEPT_S
         if standing.person is None or standing.fixed or self._rules.known_only:
             return
         grown = visit.template.weight > (1 if final else 2) * standing.saved_weight
@@ -75,12 +76,14 @@ class Identities:
         if person is not None:
             self._tell("left", visit)
         del self.standings[visit]
-        oldest_s = min((v.start_s for v in self._linkers[visit.camera].visits), default=visit.end_s)
-        left = self._left.get(visit.camera, [])
-        left = [
-            entry for entry in left if entry[1].end_s >= min(oldest_s, visit.end_s) - _LEFT_KEPT_S
+        asking = [  # the visits whose neighbours may still be asked for
+            other.start_s
+            for other, standing in self.standings.items()
+            if other.camera == visit.camera and (standing.person is None or standing.founder)
         ]
-        self._left[visit.camera] = left if person is None else [*left, (person, visit)]
+        since_s = min([*asking, visit.end_s]) - _LEFT_KEPT_S
+        left = [entry for entry in self._left.get(visit.camera, []) if entry[1][-1][1] >= since_s]
+        self._left[visit.camera] = left if person is None else [*left, (person, visit.spans)]
         return person
 
     def restart(self, camera: str) -> None:
@@ -157,16 +160,16 @@ class Identities:
 
     def _beside(self, visit: Visit) -> set[int]:
         """The people whom its camera has shown during a visit, which therefore shows another."""
-        return {person for person, other in self._shown(visit) if overlap(other.spans, visit.spans)}
+        return {person for person, spans in self._shown(visit) if overlap(spans, visit.spans)}
 
-    def _shown(self, visit: Visit) -> list[tuple[int, Visit]]:
-        """The other recent visits to its camera, with their people."""
+    def _shown(self, visit: Visit) -> list[tuple[int, list[Span]]]:
+        """The people of the other recent visits to its camera, and when they were in view."""
         shown = self._left.get(visit.camera, []) + [
-            (standing.person, other)
+            (standing.person, other.spans)
             for other, standing in self.standings.items()
             if other.camera == visit.camera and other is not visit and standing.person is not None
         ]
-        return [(self._gallery.resolve(person), other) for person, other in shown]
+        return [(self._gallery.resolve(person), spans) for person, spans in shown]
 
     def _merge_double(self, visit: Visit, person: int) -> None:
         """Merge with someone whom both this visit and the person as a whole now match."""
@@ -210,8 +213,7 @@ class Identities:
         for visit in sorted(own, key=lambda v: (v.closed, -v.end_s, v.start_s)):
             visit.closed |= latest.setdefault(visit.camera, visit) is not visit
         for visit in latest.values():
-            others = [other for p, other in self._shown(visit) if p == person]
-            visit.elsewhere = [span for other in others for span in other.spans]
+            visit.elsewhere = [s for p, spans in self._shown(visit) if p == person for s in spans]
 
     def _look(self, visit: Visit, standing: Standing) -> Look:
         template = visit.template

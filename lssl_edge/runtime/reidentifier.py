@@ -49,6 +49,11 @@ class Reidentifier:
             raise InputError(f"The matching window is {window_s!r}. Give seconds above 0.")
         self.matcher: Matcher = model if isinstance(model, Matcher) else Matcher(model)
         check_reads_images(self.matcher)
+        if isinstance(gallery, Gallery) and gallery._model != self.matcher.info.fingerprint:
+            raise InputError(
+                f"{gallery.location}: was not opened with the same model. Open it as "
+                "Gallery(location, matcher), or give its location."
+            )
         self._owns_gallery: bool = not isinstance(gallery, Gallery)
         self.gallery: Gallery = (
             gallery if isinstance(gallery, Gallery) else Gallery(gallery, self.matcher)
@@ -110,7 +115,6 @@ class Reidentifier:
         results = Results()
         for name, ended in self._follower.end(camera).items():
             self._settle(self._linkers[name].finish(ended), results)
-            self._identities.restart(name)
         self._report(results, max(self._times_s.values(), default=0.0))
         return results
 

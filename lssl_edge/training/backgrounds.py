@@ -27,7 +27,7 @@ def with_other_backgrounds(
     figure = np.zeros((64, 24), np.float32)
     for part in _PARTS:
         figure[part] = 1
-    soft = cv2.GaussianBlur(figure, (0, 0), 1)
+    soft = cv2.GaussianBlur(figure, (0, 0), 1).astype(np.float32)
     copies = [_blend(crops_bgr[r], crops_bgr[d], soft) for r, d in zip(rows, donors, strict=True)]
     return crops_bgr + copies, labels.take(np.r_[np.arange(len(crops_bgr)), rows])
 
