@@ -62,9 +62,8 @@ class MotionDetector:
             people[seat], occupied = 1.0, [region_of(seat)]
             mask[region_of(grown(seat, image, len(image) // 10))] = 0
         rows = len(image)
-        least_height = max(
-            _LEAST_HEIGHT * rows, min(_LEAST_PIXELS / factor, _LEAST_IF_SMALL * rows)
-        )
+        recognisable = min(_LEAST_PIXELS / factor, _LEAST_IF_SMALL * rows)
+        least_height = max(_LEAST_HEIGHT * rows, recognisable)
         blobs = [_without_shadow(blob, foreground) for blob in find_blobs(mask)]
         for blob in join_pieces(blobs, perspective):
             if blob.height < _LEAST_HEIGHT * rows:
@@ -117,7 +116,11 @@ def _score(box: Box, mask: Image, perspective: Perspective) -> float:
     across, down = (right - left) // 4, (bottom - top) // 5
     trunk = (max(left + across, 0), max(top + down, 0), right - across, bottom - 2 * down)
     fill = cv2.countNonZero(part) / part.size if (part := mask[region_of(trunk)]).size else 0
-    ratio = (bottom - top) / perspective.height(bottom) if perspective.knows(bottom) else 1
+    ratio = 1.0
+    if perspective.knows(bottom) and bottom < len(mask):
+        ratio = (bottom - top) / perspective.height(bottom)
+        if ratio < 1:  # a child is as slim as an adult, and half of an adult is not
+            ratio = max(ratio, min(perspective.aspect * (bottom - top) / (right - left), 1))
     return min(fill / _TRUNK_FILL, 1) ** 2 * min(1.1 * min(ratio, 1 / ratio), 1) ** 3
 
 

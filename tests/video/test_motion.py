@@ -89,6 +89,11 @@ def test_people_who_walk_through_the_first_frame_are_not_taken_for_someone_sitti
     assert centres(detect(images)[-1]) == pytest.approx([85, 395], abs=12)
 
 
+def test_a_child_is_found_where_adults_have_passed():
+    boxes = detect([*passing(2), *walking(1, 60, 240, 10, height=68)])
+    assert centres(boxes[-1]) == pytest.approx([240], abs=10)
+
+
 def test_a_car_is_not_a_row_of_people():
     cars = [
         cv2.rectangle(room(), (x, 130), (x + 250, 230), (40, 40, 200), cv2.FILLED)
