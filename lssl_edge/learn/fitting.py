@@ -12,6 +12,7 @@ from lssl_edge.core.labels import Labels, Pairs
 from lssl_edge.core.layout import Layout
 from lssl_edge.core.parameters import Correction, Parameters
 from lssl_edge.core.progress import Progress, silent
+from lssl_edge.learn.balance import balanced
 from lssl_edge.learn.folds import make_folds, some_rows
 from lssl_edge.learn.head import Head, fit_space
 from lssl_edge.learn.holdout import Calibration, calibrate
@@ -21,12 +22,13 @@ from lssl_edge.learn.reduction import Reduction, fit_reduction
 from lssl_edge.learn.settings import METHODS, Settings
 from lssl_edge.learn.streaming import stream_moments
 from lssl_edge.learn.supervision import Supervision
-from lssl_edge.learn.tuning import first_guess, tune
+from lssl_edge.learn.tuning import can_tune, first_guess, tune
 
 Read = Callable[[Ints], tuple[Floats, Ints]]
 """Given row numbers, the finite float32 features of those that can be read, and their numbers."""
 
 MAX_AUTOMATIC_DIM = 320  # more adds bytes and time, and no accuracy
+_WHOLE_EMBEDDING = 512  # a backbone keeps up to this many dimensions, so its cosine is within reach
 _REPEAT_FOLDS_FOR = range(25, 100)  # people: four folds hold out only a quarter of their pairs
 _SAMPLE_ROWS = 16_384  # PCA, tuning and calibration see at most these; the moments see all
 _SAMPLE_VALUES = 2**27  # and at most half a gigabyte
@@ -54,7 +56,8 @@ def fit(
 ) -> Fit:
     """Fit a model to `count` rows, of which memory holds only a sample."""
     rng = np.random.default_rng(settings.seed)
-    dim = min(settings.dim or MAX_AUTOMATIC_DIM, layout.dim)
+    automatic = max(MAX_AUTOMATIC_DIM, min(layout.embedding, _WHOLE_EMBEDDING))
+    dim = min(settings.dim or automatic, layout.dim)
     everyone = Supervision.of(labels, count)
     most = min(_SAMPLE_ROWS, _SAMPLE_VALUES // layout.dim)
     features, rows = read(some_rows(np.arange(count), everyone.person, most, rng))
@@ -69,10 +72,19 @@ def fit(
     supervision = everyone.take(rows)
     if not supervision.has_similar_pairs():
         raise InputError("no person has two samples. Give at least two of each, or of most.")
+    choice = first_guess(settings, supervision, dim, pretrained=layout.embedding > 0)
+    if layout.embedding and layout.sizes:
+        reduction, features = balanced(
+            reduction, features, layout.embedding, supervision, settings, choice, progress
+        )
     principal = Principal.fit(features, dim, rng)
-
     folds = list(make_folds(principal.coordinates, supervision, dim, rng))
-    choice = tune(folds, settings, first_guess(settings, supervision, dim), progress)
+    if can_tune(supervision):
+        choice = tune(folds, settings, choice, progress)
+    elif (
+        layout.embedding
+    ):  # so few people's mean is partly their own look; a network's origin is not
+        principal.mean[-layout.embedding :] /= 2
     coordinates = principal.project(features)
     space, moments = fit_space(coordinates, supervision, settings, choice)
     if count > most:

@@ -45,6 +45,9 @@ def make_folds(
         return
     person = renumber(supervision.person)
     part = rng.permutation(supervision.people)[person] % count
+    sketching = np.random.default_rng(
+        rng.integers(2**32)
+    )  # so that the rank cannot change the rows
     for index in range(count):
         training_rows = np.flatnonzero(part != index)
         held_rows = some_rows(np.flatnonzero(part == index), person, _HELD_ROWS, rng)
@@ -54,7 +57,7 @@ def make_folds(
             continue
         mean = coordinates[training_rows].mean(axis=0)
         centred = coordinates[training_rows] - mean
-        axes = complete(principal_axes(centred, dim), dim, rng)
+        axes = complete(principal_axes(centred, dim), dim, sketching)
         yield Fold(
             centred @ axes,
             supervision.take(training_rows),

@@ -1,8 +1,10 @@
 """Choose the dimension, ridge, lean and λ by how well held-out people are ranked."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,18 +19,28 @@ _LADDERS = {
     "ridge": (0.003, 0.01, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0),
     "lam": (0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 5.0),
 }
-# Ridge and lean for fewer samples than each key, from parts of Market-1501's training set.
-_STARTS = {150: (2.0, 1.0), 400: (1.0, 1.0), 1500: (0.5, 1.5), math.inf: (0.25, 0.5)}
+# For fewer samples than each key: the ridge; the ridge with a backbone, whose plain cosine is
+# already good; and the lean.
+_STARTS = {
+    150: (2.0, 20.0, 1.0),
+    400: (1.0, 2.0, 1.0),
+    1500: (0.5, 0.5, 1.5),
+    math.inf: (0.25, 0.25, 0.5),
+}
 _USEFUL_CROPS = 20  # of one person; more say little that is new
+_FEWEST_PEOPLE = 8
 _DIM_SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
 _PAIRS_JUDGED = 2000  # in each fold; more would not change the choice
 _SIGNIFICANCE = 1.0  # standard errors by which a step must help; the start is a good guess
 
 
-def first_guess(settings: Settings, supervision: Supervision, max_dim: int) -> Choice:
+def first_guess(
+    settings: Settings, supervision: Supervision, max_dim: int, pretrained: bool = False
+) -> Choice:
     """The given settings and, for the rest, what tends to suit this much data."""
     samples = min(len(supervision.person), _USEFUL_CROPS * supervision.people)
-    ridge, lean = next(start for fewer, start in _STARTS.items() if samples < fewer)
+    ridge, backbone_ridge, lean = next(start for fewer, start in _STARTS.items() if samples < fewer)
+    ridge = backbone_ridge if pretrained else ridge
     if settings.ridge is not None or "lean" not in METHODS[settings.method]:
         lean = 0.0
     lean = lean if settings.lean is None else settings.lean
@@ -40,36 +52,52 @@ def first_guess(settings: Settings, supervision: Supervision, max_dim: int) -> C
     )
 
 
+def can_tune(supervision: Supervision) -> bool:
+    """Whether there are enough people for a difference between settings to be more than chance."""
+    return supervision.people >= _FEWEST_PEOPLE
+
+
 def tune(folds: Sequence[Fold], settings: Settings, start: Choice, progress: Progress) -> Choice:
     """Walk each free setting along its ladder, for as long as that clearly helps."""
-    folds = [fold for fold in folds if fold.same.any()]
-    free = [name for name in METHODS[settings.method] if getattr(settings, name) is None]
-    if settings.ridge is not None and "lean" in free:
-        free.remove("lean")
-    if not folds or not free:
-        return start
     dims = sorted({max(1, round(start.dim * share)) for share in _DIM_SHARES})
     ladders: dict[str, Sequence[float]] = {**_LADDERS, "dim": dims}
+    if settings.ridge is not None:
+        del ladders["lean"]
+    free = [n for n in ladders if n in METHODS[settings.method] and getattr(settings, n) is None]
     tried: dict[Choice, Floats] = {}
 
-    def merit(choice: Choice) -> Floats:
+    def merit(base: Choice, name: str, value: Any) -> Floats:
+        choice = replace(base, **{name: value})
         if choice not in tried:
-            tried[choice] = np.concatenate([_merit(fold, settings, choice) for fold in folds])
+            tried[choice] = merits(folds, settings, choice)
             progress("Trying settings", len(tried), None)
         return tried[choice]
 
-    best, moved = start, True
-    while moved:
-        moved = False
-        for name in sorted(free, key=list(ladders).index):
-            here = ladders[name].index(getattr(best, name))
-            for steps in (ladders[name][here + 1 :], ladders[name][:here][::-1]):
-                for value in steps:
-                    candidate = replace(best, **{name: value})  # type: ignore[arg-type]
-                    if not _clearly_positive(merit(candidate) - merit(best)):
-                        break
-                    best, moved = candidate, True
+    best, previous = start, None
+    while best != previous:
+        previous = best
+        for name in free:
+            value: Any = climb(ladders[name], getattr(best, name), partial(merit, best, name))
+            best = replace(best, **{name: value})
     return best
+
+
+def climb(ladder: Sequence[float], start: float, merit: Callable[[float], Floats]) -> float:
+    """Step up from `start`, or else down, while the people's merits clearly rise."""
+    best, here = start, ladder.index(start)
+    for steps in (ladder[here + 1 :], ladder[:here][::-1]):
+        for value in steps:
+            if not _clearly_positive(merit(value) - merit(best)):
+                break
+            best = value
+        if best != start:
+            break
+    return best
+
+
+def merits(folds: Sequence[Fold], settings: Settings, choice: Choice) -> Floats:
+    """How well each held-out person is found."""
+    return np.concatenate([[], *(_merit(f, settings, choice) for f in folds if f.same.any())])
 
 
 def _merit(fold: Fold, settings: Settings, choice: Choice) -> Floats:
@@ -91,4 +119,4 @@ def _merit(fold: Fold, settings: Settings, choice: Choice) -> Floats:
 
 
 def _clearly_positive(gains: Floats) -> bool:
-    return bool(gains.mean() > _SIGNIFICANCE * gains.std() / np.sqrt(len(gains)))
+    return len(gains) > 1 and bool(gains.mean() > _SIGNIFICANCE * gains.std() / np.sqrt(len(gains)))

@@ -11,9 +11,9 @@ from lssl_edge.core.parameters import Parameters, StripeBasis
 from lssl_edge.features import Descriptor, describe
 
 _STRIPE_AXES, _DIM = 128, 320
-# A line through the cosines that 1% and 0.01% of different people reach in Market-1501's
-# training set. Another site will differ, which is why the model calls itself uncalibrated.
-_SCALE, _OFFSET = 16.0, -10.0
+# A line through the cosines that 1% and 0.01% of different people on one camera reach in
+# Market-1501's training set. Another site will differ, so the model calls itself uncalibrated.
+_SCALE, _OFFSET = 16.0, -9.4
 _WARNING = "starter is untrained, and its evidence is a rough guess. Train a model for your site."
 
 
