@@ -145,13 +145,26 @@ def search_for_returners(data, model, **options):
     found = search_footage(Matcher(model), list(photos.values()), [video], options, top=50)
     for person, hits in zip(photos, found, strict=True):
         for hit in hits:
-            rows = np.flatnonzero(visits.frame == round((hit.box_s - _START_S) * PETS_FPS) + 1)
-            overlaps = iou(np.array([hit.box_xyxy]), visits.boxes_xyxy[rows])[0]
-            row = rows[np.argmax(overlaps)]
-            if overlaps.max() < 0.3 or people.track[row] != person:
+            if _person_in(hit, people) != person:
                 break
-            others[person].discard(visits.track[row])
+            during = (visits.frame >= _frame_at(hit.start_s)) & (
+                visits.frame <= _frame_at(hit.end_s)
+            )
+            others[person] -= set(visits.track[during])
     return {int(person): not missed for person, missed in others.items()}
+
+
+def _frame_at(time_s):
+    return round((time_s - _START_S) * PETS_FPS) + 1
+
+
+def _person_in(hit, people):
+    """Whose true boxes its crops overlap most. The truth ends a little before people are out."""
+    overlaps = np.zeros(people.track.max() + 1)
+    for box, time_s in zip(hit.boxes_xyxy, hit.times_s, strict=True):
+        near = people.take(np.abs(people.frame - _frame_at(time_s)) <= 5)
+        np.add.at(overlaps, near.track, iou(np.array([box]), near.boxes_xyxy)[0])
+    return np.argmax(overlaps)
 
 
 class Ward:
@@ -170,7 +183,7 @@ class Ward:
         people = np.random.default_rng(seed).permutation(np.unique(self.person))
         seen = np.isin(self.person, people[::2])
         labels = Labels(self.person[seen], self.camera[seen])
-        return Matcher(fit_model(self.features[seen], labels, Recipe())), people[1::2]
+        return Matcher(fit_model(self.features[seen], labels, Recipe()), threads=1), people[1::2]
 
     def replay(self, matcher, people, **settings):
         """People pass each camera alone, in 2 s. Returns the gallery's size, and each visit."""

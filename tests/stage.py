@@ -22,7 +22,7 @@ def _empty():
 
 
 def picture(figures, pose=0):
-    """A frame and its boxes, for figures that are each (person, centre column, foot row, height)."""
+    """A frame and its boxes, for figures of (person, centre column, foot row, height)."""
     frame, boxes = _empty().copy(), {}
     for person, x, feet, height in sorted(figures, key=lambda figure: figure[2]):
         left, top, sprite = round(x - height / 4), feet - height, _sprite(person, height, pose)

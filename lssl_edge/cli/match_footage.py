@@ -75,6 +75,6 @@ def _as_json(hit: Hit) -> dict[str, object]:
         "time": iso_time(hit.start_s),
         "start_s": round(hit.start_s, 3),
         "end_s": round(hit.end_s, 3),
-        "box_xyxy": [round(side) for side in hit.box_xyxy],
-        "box_s": round(hit.box_s, 3),
+        "box_xyxy": [round(side) for side in hit.boxes_xyxy[0]],
+        "box_s": round(hit.times_s[0], 3),
     }

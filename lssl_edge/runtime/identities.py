@@ -11,9 +11,11 @@ from lssl_edge.runtime.gallery import Gallery, Look, Sighting
 from lssl_edge.runtime.linker import Linker
 from lssl_edge.runtime.results import Event, Kind, State
 from lssl_edge.runtime.visit import Span, Visit, overlap
+from lssl_edge.video.tracker import GAP_S
 
 _SURE = 1.5  # seconds of clear view, after which someone who matches nobody is new
 _PATIENCE_S = 3.0  # or this long in any view
+_LOST_S = 10.0  # someone out of view for longer could be anywhere
 _LEFT_KEPT_S = 60.0  # for how long memory knows who was in view; the gallery knows the rest
 _LEAD = 0.5  # until then, the evidence by which the best match must beat the second
 _SHORTLIST = 32  # the gallery's best by plain evidence, which are compared closely
@@ -123,6 +125,8 @@ class Identities:
                 self._give_up(visit, "unmatched")
             return
         matches, needed = self._matches(visit, visit.template.vectors)
+        if not matches and visit.fragment and due:
+            matches = self._lost_nearby(visit)
         if matches:
             (person, evidence), *rivals = matches.items()
             if due or not rivals or evidence - rivals[0][1] >= _LEAD:
@@ -130,11 +134,29 @@ class Identities:
         elif self._rules.known_only:
             if due:
                 self._give_up(visit, "unknown")
-        elif _is_more_than_a_fragment(visit, final) if visit.fragment else due:
+        elif self._is_new(visit, needed, final) if visit.fragment else due:
             person = self._gallery.add_person(self._look(visit, standing), same_at=needed)
             self._assign(visit, person, "new")
         elif final:
             self._give_up(visit, "unmatched")
+
+    def _lost_nearby(self, visit: Visit) -> dict[int, float]:
+        """Nobody appears out of thin air, so a fragment is first of all one of the few just lost."""
+        lost = {p for p, spans in self._shown(visit) if spans[-1][1] > visit.start_s - _LOST_S}
+        lost -= self._beside(visit)
+        needed = math.log10(max(len(lost), 1) / self._rules.false_accept)
+        return self._ranked(visit, visit.template.vectors, sorted(lost), needed)
+
+    def _is_new(self, visit: Visit, needed: float, final: bool) -> bool:
+        """A fragment is given twice as long to match, and is not new if it doubled someone's box."""
+        if visit.seen_s >= 2 * _PATIENCE_S:
+            return True
+        twins = self._ranked(visit, visit.template.vectors, sorted(self._beside(visit)), needed)
+        if not twins:
+            return visit.template.weight >= 2 * _SURE or (final and visit.seen_s >= _PATIENCE_S)
+        last_s = max(spans[-1][1] for person, spans in self._shown(visit) if person in twins)
+        visit.closed |= visit.end_s - last_s > GAP_S  # its successor is free to be that person
+        return False
 
     def _give_up(self, visit: Visit, state: Literal["unknown", "unmatched"]) -> None:
         if self.standings[visit].state != state:
@@ -151,12 +173,18 @@ class Identities:
         beside = self._beside(visit)
         best = np.argsort(-plain[0], kind="stable")[: _SHORTLIST + len(beside)]
         shortlist = [person for person in people[best].tolist() if person not in beside]
-        if not shortlist:
-            return {}, needed
+        return self._ranked(visit, probe, shortlist, needed), needed
+
+    def _ranked(
+        self, visit: Visit, probe: Vectors, people: list[int], needed: float
+    ) -> dict[int, float]:
+        """Those of some people who match with enough evidence, best first."""
+        if not (people := [person for person in people if person in self._gallery]):
+            return {}
         strangers = self._linkers[visit.camera].strangers
-        evidence = strangers.evidence(probe, self._gallery.vectors(shortlist))[0].tolist()
-        ranked = sorted(zip(shortlist, evidence, strict=True), key=lambda match: -match[1])
-        return {person: found for person, found in ranked if found >= needed}, needed
+        evidence = strangers.evidence(probe, self._gallery.vectors(people))[0].tolist()
+        ranked = sorted(zip(people, evidence, strict=True), key=lambda match: -match[1])
+        return {person: found for person, found in ranked if found >= needed}
 
     def _beside(self, visit: Visit) -> set[int]:
         """The people whom its camera has shown during a visit, which therefore shows another."""
@@ -232,8 +260,3 @@ class Identities:
         if (person := self.standings[visit].person) is not None:
             event = replace(event, person=person, name=self._gallery.name(person))
         self.events.append(replace(event, evidence=evidence))
-
-
-def _is_more_than_a_fragment(visit: Visit, final: bool) -> bool:
-    """What may be a poor view of someone already there is given twice as long to match them."""
-    return visit.template.weight >= 2 * _SURE or visit.seen_s >= (1 if final else 2) * _PATIENCE_S

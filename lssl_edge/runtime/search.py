@@ -1,5 +1,6 @@
 """Find someone in footage from one photo."""
 
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,11 +19,13 @@ from lssl_edge.runtime.footage import FootageOptions, read_footage
 from lssl_edge.runtime.linker import Linker
 from lssl_edge.runtime.matcher import Matcher
 from lssl_edge.runtime.templates import likeness
-from lssl_edge.runtime.visit import Visit
+from lssl_edge.runtime.visit import Visit, overlap
 from lssl_edge.video.frames import Frame, Notify, ignore
 from lssl_edge.video.sheet import Card, Tile, write_sheet
 
 _MOST_ON_A_SHEET = 200
+_IN_RESERVE = 30  # tracks kept beyond those asked for, which the best one may yet bring forward
+_SHARED_WRONGLY = 0.01  # the chance that it brings a stranger
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,9 @@ class Hit:
     """Both in seconds since 1970."""
     crops: Sequence[Image]
     """Up to three, best first."""
-    box_xyxy: list[float]
-    box_s: float
-    """Where in the picture, and when, the first crop was taken."""
+    boxes_xyxy: Sequence[list[float]]
+    times_s: Sequence[float]
+    """Where in the picture, and when, each crop was taken."""
 
 
 def search_footage(
@@ -68,14 +71,15 @@ def search_footage(
         for view in views:
             frame, name = view.frame, view.frame.camera
             if name not in cameras:
-                cameras[name] = _Camera(Linker(name, matcher, follower.cut), probes, top)
+                cameras[name] = _Camera(
+                    Linker(name, matcher, follower.cut), probes, top + _IN_RESERVE
+                )
             cameras[name].note_file(frame)
             seen = follower.update(frame.image_bgr, view.boxes_xyxy, None, **about(view))
             cameras[name].rank(cameras[name].linker.update(seen).ended)
     for name, ended in follower.end().items():
         cameras[name].rank(cameras[name].linker.finish(ended).ended)
-    found = [[hit for c in cameras.values() for hit in c.hits(row)] for row in range(len(probes))]
-    return [sorted(hits, key=lambda hit: -hit.evidence)[:top] for hits in found]
+    return [_best_hits(cameras, row)[:top] for row in range(len(probes))]
 
 
 def write_hits(path: PathLike, probes_bgr: Sequence[Image], hits: Sequence[Sequence[Hit]]) -> None:
@@ -126,16 +130,32 @@ class _Camera:
                     ranked = sorted([*self._best[row], (score, visit)], key=lambda pair: -pair[0])
                     self._best[row] = ranked[: self._top]
 
-    def hits(self, row: int) -> list[Hit]:
+    def found(self, row: int) -> list[tuple[float, Visit]]:
         """Evidence is worked out last, when the camera's calibration has seen all the footage."""
-        hits = []
-        for _, visit in self._best[row]:
-            evidence = self.linker.strangers.evidence(self._probes, visit.template.vectors)[row, 0]
-            begun = (file for file in self._files if file.time_s <= visit.start_s)
-            first = max(begun, key=lambda file: file.time_s, default=self._files[0])
-            offset_s = first.offset_s + visit.start_s - first.time_s
-            place = visit.camera, first.path, offset_s, visit.start_s, visit.end_s
-            best = visit.template.shots[0]
-            pictures = visit.template.crops, best.box_xyxy, best.time_s
-            hits.append(Hit(float(evidence), *place, *pictures))
-        return hits
+        evidence = self.linker.strangers.evidence
+        visits = [visit for _, visit in self._best[row]]
+        return [(float(evidence(self._probes, v.template.vectors)[row, 0]), v) for v in visits]
+
+    def hit(self, evidence: float, visit: Visit) -> Hit:
+        begun = (file for file in self._files if file.time_s <= visit.start_s)
+        first = max(begun, key=lambda file: file.time_s, default=self._files[0])
+        offset_s, shots = first.offset_s + visit.start_s - first.time_s, visit.template.shots
+        place = visit.camera, first.path, offset_s, visit.start_s, visit.end_s
+        boxes, times_s = [shot.box_xyxy for shot in shots], [shot.time_s for shot in shots]
+        return Hit(evidence, *place, visit.template.crops, boxes, times_s)
+
+
+def _best_hits(cameras: dict[str, _Camera], row: int) -> list[Hit]:
+    """A track that surely shows the same person as the best one shares its evidence.
+
+    The best track's many crops recognise other views of that person better than one photo can.
+    """
+    found = sorted((f for c in cameras.values() for f in c.found(row)), key=lambda f: -f[0])
+    hits = []
+    for evidence, visit in found:
+        (most, best), camera = found[0], cameras[visit.camera]
+        together = visit.camera == best.camera and overlap(visit.spans, best.spans)
+        alike = camera.linker.strangers.evidence(visit.template.vectors, best.template.vectors)
+        same = not together and alike[0, 0] >= math.log10(len(found) / _SHARED_WRONGLY)
+        hits.append(camera.hit(most if same else evidence, visit))
+    return sorted(hits, key=lambda hit: -hit.evidence)

@@ -36,9 +36,9 @@ def test_one_camera(run, video):
 
 def test_several_cameras(run, tmp_path):
     for camera, name in enumerate(["door.avi", "hall.avi"]):
-        Scene(people=4, fps=5, rounds=1).write_video(camera, tmp_path / name)
+        Scene(people=5, fps=4).write_video(camera, tmp_path / name)
     lines = run("several_cameras.py", "door.avi", "hall.avi")
-    assert lines == [f"person {person}: door > hall" for person in (1, 2, 3, 4)]
+    assert lines == [f"person {person}: door > hall > door > hall" for person in range(1, 6)]
 
 
 def test_behind_bytetrack(run, video):
