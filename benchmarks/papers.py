@@ -132,7 +132,7 @@ def run(experiment, options, python):
             for dim in experiment.dims:
                 head = split.head(method, dim=dim)
                 sweeps["PCA", method, dim].append(split.figures_of_head(head)[0])
-        if python and (at < options.peer_trials or not is_viper):
+        if at < options.peer_trials:
             if at == 0:
                 jobs, results = choose_peers(python, split, VIPER_PEERS if is_viper else LFW_PEERS)
                 chosen = dict(jobs)
@@ -147,7 +147,8 @@ def run(experiment, options, python):
 
     print(f"\n## {experiment.title}, PCA {experiment.dim}, λ {experiment.lam}")
     print_accuracy(figures, ["rank-1", "5", "10", "20"] if is_viper else ["accuracy"])
-    print_times(times, chosen)
+    if times:
+        print_times(times, chosen)
     print_sweeps(sweeps)
     method = "kissme" if experiment.descriptor == "kissme" else "lssl"
     del plan.splits[options.graph_trials if is_viper else len(plan.splits) :]
@@ -201,8 +202,8 @@ def main():
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "data")
     parser.add_argument("--only", choices=EXPERIMENTS, help="one experiment")
     parser.add_argument("--trials", type=int, default=100, help="VIPeR's splits")
-    parser.add_argument("--peer-trials", type=int, default=5, help="of those, for the peers")
-    parser.add_argument("--graph-trials", type=int, default=3, help="of those, exported too")
+    parser.add_argument("--peer-trials", type=int, default=5, help="splits or folds for the peers")
+    parser.add_argument("--graph-trials", type=int, default=3, help="VIPeR's splits to export too")
     parser.add_argument("--peer-python", type=Path, help="a Python that has metric-learn")
     options = parser.parse_args()
     python = options.peer_python or (peer_python() if options.peer_trials else None)
