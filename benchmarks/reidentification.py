@@ -65,7 +65,7 @@ def ward(_):
     data = setup.Ward(DATA)
     trials = [data.train(seed) for seed in range(WARD_TRIALS)]
     print(f"WARD, {len(trials[0][1])} unseen people, 3 visits each, mean of {WARD_TRIALS} trials")
-    for rate in (0.01, DEFAULT_FALSE_ACCEPT, 0.2, 0.5):
+    for rate in (0.01, DEFAULT_FALSE_ACCEPT, 0.2):
         figures = []
         for matcher, people in trials:
             count, visits = data.replay(matcher, people, false_accept=rate)

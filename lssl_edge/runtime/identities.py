@@ -141,14 +141,14 @@ class Identities:
             self._give_up(visit, "unmatched")
 
     def _lost_nearby(self, visit: Visit) -> dict[int, float]:
-        """Nobody appears out of thin air, so a fragment is first of all one of the few just lost."""
+        """Nobody appears out of thin air, so a fragment is likely one of the few just lost."""
         lost = {p for p, spans in self._shown(visit) if spans[-1][1] > visit.start_s - _LOST_S}
         lost -= self._beside(visit)
         needed = math.log10(max(len(lost), 1) / self._rules.false_accept)
         return self._ranked(visit, visit.template.vectors, sorted(lost), needed)
 
     def _is_new(self, visit: Visit, needed: float, final: bool) -> bool:
-        """A fragment is given twice as long to match, and is not new if it doubled someone's box."""
+        """A fragment has twice as long to match, and is not new if it doubled someone's box."""
         if visit.seen_s >= 2 * _PATIENCE_S:
             return True
         twins = self._ranked(visit, visit.template.vectors, sorted(self._beside(visit)), needed)

@@ -70,10 +70,16 @@ class _Tracklet:
     near: tuple[int, ...] = ()
     met: set[int] = field(default_factory=set)
     came_in: bool = False
-    was_inside: bool = False
-    leaving: bool = False
+    farthest: float = 0.0
+    nearest: float = np.inf
+    """Heights from the frame's edge: the most, and the least since it went back there."""
     doubted: bool = False
     cut: bool = False
+
+    def note_depth(self, depth: float) -> None:
+        self.farthest = max(self.farthest, depth)
+        if depth < min(_EDGE, self.farthest - _EDGE / 2):
+            self.nearest = min(self.nearest, depth)
 
 
 class Tracker:
@@ -108,7 +114,8 @@ class Tracker:
         overlap = iou(predicted_boxes(predictions), boxes_xyxy) * free[:, None]
         rivals = _rivals(owners, cost, overlap)
 
-        at_edge = (edge_gaps(boxes_xyxy, *frame_size) < _EDGE * heights(boxes_xyxy)).tolist()
+        depths = np.maximum(edge_gaps(boxes_xyxy, *frame_size), 0) / heights(boxes_xyxy)
+        at_edge = (depths < _EDGE).tolist()
         quality = self._quality(boxes_xyxy, scores, frame_size)
         observations = []
         for column, (box, row) in enumerate(zip(boxes_xyxy.tolist(), owners, strict=True)):
@@ -122,7 +129,7 @@ class Tracker:
                 unseen = tracklet.motion.time_s < min(previous_s, time_s - GAP_S)
                 jumped = distance[row, column] > _GATE
                 parted = tracklet.met and not met
-                turned_back = tracklet.leaving and not at_edge[column]  # or another came in
+                turned_back = depths[column] > tracklet.nearest + _EDGE / 2  # or another came in
                 if jumped or unseen or parted or turned_back or tracklet.doubted:
                     tracklet = self._cut(tracklet, _nearby(known, predictions, box))
                     tracklet.came_in = at_edge[column] or turned_back
@@ -130,8 +137,7 @@ class Tracker:
                     tracklet.motion = Motion(box, time_s)
                 tracklet.motion.correct(box, time_s)
             tracklet.met |= met
-            tracklet.leaving = tracklet.was_inside and at_edge[column]
-            tracklet.was_inside |= not at_edge[column]
+            tracklet.note_depth(float(depths[column]))
             if track_ids[column] != UNTRACKED:
                 tracklet.caller_id = int(track_ids[column])
             settled = time_s - tracklet.followed_since_s >= SETTLED_S

@@ -51,6 +51,11 @@ def test_whoever_comes_back_from_the_edge_may_be_someone_else():
     assert (coming.continues, coming.came_in) == (leaving.tracklet, True)
 
 
+def test_walking_along_the_edge_is_not_turning_back():
+    frames = follow(lambda t: [box(100 + 80 * t, 470 + round(10 * t) % 2)], 4, 10)
+    assert {seen.tracklet for (seen,) in frames} == {1}
+
+
 def test_people_who_pass_far_apart_are_not_cut():
     frames = follow(lambda t: [box(100 + 80 * t, 150), box(420 - 80 * t, 400)], 4, 10)
     assert {tuple(seen.tracklet for seen in frame) for frame in frames} == {(1, 2)}
