@@ -67,9 +67,7 @@ def report(name, plan, samples, matcher_for):
     for level in (2, 3):
         if rates := result["methods"][name].get(f"false_matches_at_{level}", {}).get("trials"):
             low, high = np.quantile(rates, [0.1, 0.9])
-            print(
-                f"    evidence {level}: {np.mean(rates):.3f}% false (80% of trials: {low:.3f} to {high:.3f})"
-            )
+            print(f"    evidence {level}: {np.mean(rates):.3f}% ({low:.3f} to {high:.3f})")
 
 
 def compare_forms(plan, samples):

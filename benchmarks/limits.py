@@ -69,10 +69,8 @@ def main():
             )
             seconds = time.perf_counter() - start
             peer_s = peer_s or seconds
-            message = result.stderr.splitlines()[-1] if result.returncode else ""
-            print(
-                f"{name:22}{seconds:5.2f} s {seconds / peer_s:4.1f} ×  exit {result.returncode}  {message}"
-            )
+            said = f"exit {result.returncode}  {result.stderr.splitlines()[-1]}"
+            print(f"{name:22}{seconds:5.2f} s {seconds / peer_s:4.1f} ×  {said}")
 
 
 if __name__ == "__main__":

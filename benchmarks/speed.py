@@ -1,4 +1,4 @@
-"""A 48×128 crop to a vector on one thread, beside OSNet x0.25: python -m benchmarks.speed OSNET.onnx
+"""A 48×128 crop to a vector on one thread, beside OSNet x0.25: python -m benchmarks.speed OSNET
 
 OSNet gets its input already resized and normalised, and ONNX Runtime's switch against denormal
 numbers, without which it is four times slower on Intel. Also: a new process to its first match.

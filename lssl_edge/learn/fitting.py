@@ -66,9 +66,10 @@ def fit(
     progress("Finding principal axes", 0, None)
     reduction = fit_reduction(features, layout, dim, rng)
     features = reduction(features)
+    linked = None
     if isinstance(labels, Labels) and labels.tracks_only:
-        labels = link_tracks(features, labels, rows, rng, progress)
-        everyone = Supervision.of(labels, count)
+        linked = link_tracks(features, labels, rows, rng, progress)
+        everyone = Supervision.of(linked or labels, count)
     supervision = everyone.take(rows)
     if not supervision.has_similar_pairs():
         raise InputError("no person has two samples. Give at least two of each, or of most.")
@@ -155,5 +156,8 @@ def _counts(labels: Labels | Pairs, everyone: Supervision) -> Iterator[tuple[str
     if isinstance(labels, Pairs):
         yield "similar_pairs", int(labels.same.sum())
         return
-    yield "tracks" if labels.tracks_only else "people", everyone.people
+    given = len(np.unique(labels.person))
+    yield "tracks" if labels.tracks_only else "people", given
+    if everyone.people < given:
+        yield "linked_into", everyone.people
     yield "cameras", len(np.unique(labels.camera))

@@ -45,9 +45,7 @@ def make_folds(
         return
     person = renumber(supervision.person)
     part = rng.permutation(supervision.people)[person] % count
-    sketching = np.random.default_rng(
-        rng.integers(2**32)
-    )  # so that the rank cannot change the rows
+    sketching = np.random.default_rng(rng.integers(2**32))  # the rank must not change the rows
     for index in range(count):
         training_rows = np.flatnonzero(part != index)
         held_rows = some_rows(np.flatnonzero(part == index), person, _HELD_ROWS, rng)

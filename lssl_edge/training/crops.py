@@ -10,7 +10,8 @@ from lssl_edge.core.layout import Layout
 from lssl_edge.core.matrix import checked_matrix
 from lssl_edge.core.modelfile import ModelInfo, read_info
 from lssl_edge.core.progress import Progress, silent
-from lssl_edge.data import Dataset, Skipped, load_dataset
+from lssl_edge.data import Dataset, Skipped
+from lssl_edge.data.load import as_dataset
 from lssl_edge.export.front import Front
 from lssl_edge.export.model import Model
 from lssl_edge.learn.fitting import Read, fit
@@ -32,11 +33,7 @@ def train(
     """
     check_output(output)
     recipe = recipe or Recipe()
-    if not isinstance(data, Dataset):
-        data = load_dataset(
-            *([data] if isinstance(data, str) or hasattr(data, "__fspath__") else data)
-        )
-    dataset = data.for_training()
+    dataset = as_dataset(data).for_training()
     assert dataset.labels is not None
     try:
         if dataset.features is None:
