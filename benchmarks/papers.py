@@ -42,7 +42,7 @@ VIPER_PEERS = {
     "SVM": [{"C": c, "negatives": 10, "whiten": w} for c in (0.1, 1, 10) for w in (0, 1)],
 }
 LFW_PEERS = {
-    "ITML": [{"gamma": g, "squared_bounds": True} for g in (0.1, 1)] + [{}],
+    "ITML": [{"gamma": g, "max_iter": 10, "squared_bounds": True} for g in (0.1, 1)] + [{}],
     "LMNN": [{"max_iter": 4, "learn_rate": 1e-4}],  # minutes for one fold, so it gets no more
     "MMC": [{"max_iter": n, "whiten": w} for n in (2, 10) for w in (0, 1)],
     "LDML": [{"iterations": n, "whiten": w} for n in (2, 5, 10) for w in (0, 1)],
