@@ -57,8 +57,10 @@ def tud(folder):
         scaled = replace(detections, score=np.clip(detections.score / full, 0, 1))
         runs[least, full] = setup.bytetrack(scaled.take(detections.score > least), frame_rate=25)
     show("  ByteTrack, scores clipped to 0-1", truth, runs[-np.inf, 1])
-    best = max(runs.values(), key=lambda run: score_identities(truth, setup.named(run)).idf1)
-    show(f"  ByteTrack, the best of {len(runs)} scalings and thresholds", truth, best)
+    best = max(runs, key=lambda key: score_identities(truth, setup.named(runs[key])).idf1)
+    show(f"  ByteTrack, the best of {len(runs)} scalings and thresholds", truth, runs[best])
+    _, final = setup.train_and_watch(sequence, folder, detections=listed, min_score=best[0])
+    show(f"TUD-Stadtmitte, with that threshold, --min-score {best[0]}", truth, final)
 
 
 def ward(_):

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import cv2
+import numpy as np
 from numpy.typing import ArrayLike
 
 from lssl_edge.core.arrays import Floats, Image
@@ -90,11 +91,14 @@ class Follower:
 
 def about(view: "View") -> dict[str, Any]:
     """The keyword arguments of an `update` call for a view of footage."""
-    on_scale = ((view.scores >= 0) & (view.scores <= 1)).all()  # a MOT file's may be anything
+    given = view.scores
+    scores: Floats | None = given
+    if ((given < 0) | (given > 1)).any():  # a MOT file's may be on any scale, but still rank
+        scores = np.sqrt(np.maximum(given, 0) / given.max()) if given.max() > 0 else None
     return {
         "camera": view.frame.camera,
         "time_s": view.frame.time_s,
-        "scores": view.scores if on_scale else None,
+        "scores": scores,
         "usable": view.usable,
     }
 
