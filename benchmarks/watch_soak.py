@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.pets_site import VIDEO, resident_mb, site
+from lssl_edge.core.vectors import Vectors
 from lssl_edge.data.synthetic import render_person
 from lssl_edge.runtime.gallery import Gallery, Look
 from lssl_edge.runtime.matcher import Matcher
@@ -21,15 +22,18 @@ from tests import rtsp
 from tests.watching import Watching
 
 CAMERAS, FPS, PEOPLE = 4, 25, 10_000
-ROWS, DOWN_S = 10, 10
+ROWS, DOWN_S, BATCH = 10, 10, 100
 
 
 def fill_gallery(path, model):
     matcher = Matcher(model)
     with Gallery(path, matcher) as gallery:
-        for person in range(PEOPLE):
-            crops = [render_person(person)]
-            gallery.add_person(Look(person, matcher.embed(crops), crops, time.time()))
+        for first in range(0, PEOPLE, BATCH):
+            crops = [render_person(person) for person in range(first, first + BATCH)]
+            both = matcher.embed(crops)
+            for row, crop in enumerate(crops):
+                vectors = Vectors(both.probe[row, None], both.gallery[row, None])
+                gallery.add_person(Look(first + row, vectors, [crop], time.time()))
         assert len(gallery) == PEOPLE
 
 
