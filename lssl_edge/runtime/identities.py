@@ -52,6 +52,7 @@ class Identities:
         self.events: list[Event] = []
         self.standings: dict[Visit, Standing] = {}
         self._gallery, self._rules, self._linkers = gallery, rules, linkers
+        self._done_s: dict[str, float] = {}  # up to when an earlier run had each camera's footage
         self._left: dict[str, list[tuple[int, list[Span]]]] = {}  # each camera's latest visits
 
     def review(self, visit: Visit, *, final: bool = False) -> None:
@@ -63,7 +64,8 @@ class Identities:
             self._decide(visit, standing, final)
         self._record(visit, standing)
         standing.founder &= visit.end_s - visit.start_s < _LEFT_KEPT_S
-        if standing.person is None or standing.fixed or self._rules.known_only:
+        teaches = not (standing.fixed or self._rules.known_only or self._is_done(visit))
+        if standing.person is None or not teaches:
             return
         grown = visit.template.weight > (1 if final else 2) * standing.saved_weight
         if grown:
@@ -91,6 +93,7 @@ class Identities:
     def restart(self, camera: str) -> None:
         """Forget who has just left a camera whose clock can no longer be relied on."""
         self._left.pop(camera, None)
+        self._done_s.pop(camera, None)
 
     def sync(self, time_s: float) -> None:
         """Take in what people and other devices have done to the gallery."""
@@ -103,10 +106,15 @@ class Identities:
                 standing.state, standing.person, standing.fixed = "unknown", None, True
             self.events.append(Event("forgotten", time_s, person=person))
 
+    def _is_done(self, visit: Visit) -> bool:
+        """Whether an earlier run has stored all of this, though it may have cut it otherwise."""
+        return visit.end_s <= self._done_s.get(visit.camera, -math.inf)
+
     def _recall(self, visit: Visit, standing: Standing) -> None:
         earlier = self._gallery.recorded(visit.key)
         if earlier is None:
             return
+        self._done_s[visit.camera] = max(earlier.end_s, self._done_s.get(visit.camera, 0))
         if earlier.person is None:
             standing.fixed = not self._rules.known_only
             if standing.fixed:
@@ -131,6 +139,8 @@ class Identities:
             (person, evidence), *rivals = matches.items()
             if due or not rivals or evidence - rivals[0][1] >= _LEAD:
                 self._assign(visit, person, "returned", evidence)
+        elif self._is_done(visit):
+            return
         elif self._rules.known_only:
             if due:
                 self._give_up(visit, "unknown")
@@ -251,7 +261,7 @@ class Identities:
 
     def _record(self, visit: Visit, standing: Standing) -> None:
         unmatched = standing.state == "unmatched" and not self._rules.known_only
-        if standing.person is not None or unmatched:
+        if (standing.person is not None or unmatched) and not self._is_done(visit):
             sighting = visit.key, standing.person, visit.camera, visit.start_s, visit.end_s
             self._gallery.record(Sighting(*sighting))
 

@@ -200,6 +200,18 @@ def test_a_gallery_outlives_the_run_and_the_same_footage_adds_nothing(tmp_path):
     assert run() == first
 
 
+def test_footage_that_is_cut_otherwise_the_second_time_adds_nothing_either(tmp_path):
+    def run(first_s):
+        with Reidentifier("starter", tmp_path / "people.db") as reid:
+            late = [(1, 300, 230, 120)]
+            Stage(reid).play(lambda t: [(0, 100, 230, 120), *late[: t >= first_s]], 6)
+            reid.end()
+            return reid.gallery.people(), reid.gallery.sightings()
+
+    assert len((first := run(1))[1]) == 2
+    assert run(2) == first
+
+
 def test_a_clock_that_is_set_back_loses_nobody(reid):
     stage = Stage(reid)
     stage.play(lambda t: [(0, 200, 230, 120)], 3)
