@@ -6,12 +6,11 @@ from lssl_edge.evaluation.identity import score_identities, score_returns
 
 
 def test_pets09_is_counted_and_searched_without_labels(shared_data, tmp_path):
-    model, final = setup.train_and_watch(shared_data / "pets09" / "vtest.avi", tmp_path, fps=5)
-    truth = setup.pets_truth(shared_data)[1]
-    score = score_identities(truth.take(truth.frame % 2 == 1), final)
+    model, final = setup.train_and_watch(shared_data / "pets09" / "vtest.avi", tmp_path)
+    score = score_identities(setup.pets_truth(shared_data)[1], final)
     assert score.idf1 >= 0.67
     assert score.given_people <= 14
-    assert sum(setup.search_for_returners(shared_data, model, fps=5).values()) >= 6
+    assert sum(setup.search_for_returners(shared_data, model).values()) >= 6
 
 
 def test_pets09_with_true_tracks_finds_the_returns(shared_data, tmp_path):
