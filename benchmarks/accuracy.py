@@ -93,7 +93,7 @@ def compare_forms(plan, samples):
 
 def measure(name, dataset, rows, trials, backbone):
     plan, recipe = plan_trials(dataset, trials=trials), Recipe()
-    few = replace(plan, splits=plan.splits[:10])
+    few = replace(plan, splits=plan.splits[:5])
     if set(rows) - {"accurate", "backbone", "small"}:
         samples = run.describe_dataset(dataset, recipe)
         trainer = run.trainer(samples, recipe)

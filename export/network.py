@@ -65,7 +65,7 @@ def wrap_network(
     noise = noise.astype(_ELEMENTS[wanted.element])
     output, expected = _find_output(original, {wanted.name: noise}, name)
     _keep_only(network.graph, wanted.name, output)
-    _zero_dead_weights(network.graph)
+    zero_dead_weights(network.graph)
     try:
         network = at_our_opset(network, name)
     except (RuntimeError, ValueError, onnx.defs.SchemaError) as error:
@@ -134,7 +134,7 @@ def _keep_only(graph: onnx.GraphProto, input_name: str, output_name: str) -> Non
                 del entries[index]
 
 
-def _zero_dead_weights(graph: onnx.GraphProto) -> None:
+def zero_dead_weights(graph: onnx.GraphProto) -> None:
     """Weight decay leaves some near 1e-40, and Intel processors take four times as long for it."""
     for tensor in graph.initializer:
         if tensor.data_type == TensorProto.FLOAT and len(tensor.dims):

@@ -77,6 +77,26 @@ class Gradients(_Histogram):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Patterns(Block):
+    """A histogram of ternary patterns: is each of four neighbours darker, alike or brighter?"""
+
+    threshold: float
+    """The difference in log brightness that counts."""
+
+    @property
+    def size(self) -> int:
+        return 3**4
+
+    def measure(self, ops: Ops, picture: Picture, grid: Grid) -> Tensor:
+        grey = picture.log_grey * (0.5 / self.threshold)
+        across = [grey @ tables.to_neighbour(grid.width, side).T for side in (-1, 1)]
+        down = [tables.to_neighbour(grid.height, side) @ grey for side in (-1, 1)]
+        steps = ops.reshape(ops.concat([*across, *down], 1), 4, grid.pixels)
+        cell = tables.floats([[27, 9, 3, 1]]) @ ops.floor(ops.clip(steps + 1.5, 0, 2))
+        return grid.histograms(ops, cell, (1, self.size), (1, self.size))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Correlations(Block):
     """How colour, gradients and place vary together, with each one's mean and log variance.
 

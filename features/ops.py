@@ -4,6 +4,7 @@
 OpenCV path and the pixel graph cannot drift apart.
 """
 
+import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
@@ -67,7 +68,7 @@ class NumpyOps:
         return np.exp(x)
 
     def mean(self, x: Tensor, *axes: int) -> Tensor:
-        return x.mean(axis=axes, keepdims=True)
+        return np.add.reduce(x, axes, keepdims=True) / math.prod(x.shape[axis] for axis in axes)
 
     def sqrt(self, x: Tensor) -> Tensor:
         return np.sqrt(x)

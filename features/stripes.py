@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 from lssl_edge.core.arrays import Floats, Image
 from lssl_edge.core.layout import Layout
-from lssl_edge.features.blocks import Block, Colours, Correlations, Gradients
+from lssl_edge.features.blocks import Block, Colours, Correlations, Gradients, Patterns
 from lssl_edge.features.descriptor import Descriptor
 from lssl_edge.features.grid import Grid
 from lssl_edge.features.ops import NumpyOps, Ops, Tensor
@@ -16,6 +17,7 @@ from lssl_edge.features.views import Light, Picture
 _BLOCKS: dict[str, type[Block]] = {
     "colours": Colours,
     "gradients": Gradients,
+    "patterns": Patterns,
     "correlations": Correlations,
 }
 _KIND_OF = {block: kind for kind, block in _BLOCKS.items()}
@@ -35,7 +37,7 @@ class Stripes(Descriptor):
     """Of the Gaussian that weighs columns, as a share of the width."""
     blocks: tuple[Block, ...]
 
-    @property
+    @cached_property
     def layout(self) -> Layout:
         sizes = tuple(block.size for block in self.blocks)
         return Layout(sizes, tuple(block.weight for block in self.blocks), self.stripes)

@@ -59,10 +59,16 @@ def blur(size: int, sigma: float) -> Floats:
 
 
 @cache
+def to_neighbour(size: int, side: int) -> Floats:
+    """`[size,size]`: the value `side` places along, less this one; the ends repeat."""
+    identity = np.eye(size)
+    return floats(identity[(np.arange(size) + side).clip(0, size - 1)] - identity)
+
+
+@cache
 def difference(size: int) -> Floats:
-    """`[size,size]`: the next value less the previous one; the ends repeat."""
-    identity, index = np.eye(size), np.arange(size)
-    return floats(identity[np.minimum(index + 1, size - 1)] - identity[np.maximum(index - 1, 0)])
+    """`[size,size]`: the next value less the previous one."""
+    return to_neighbour(size, 1) - to_neighbour(size, -1)
 
 
 @cache

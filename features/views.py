@@ -41,10 +41,14 @@ class Picture:
         return self.ops.log(self.rgb + _DARK)
 
     @cached_property
+    def log_grey(self) -> Tensor:
+        """`[N,height,width]`"""
+        return self.ops.reshape(MEAN_OF_RGB @ self.log_rgb, self.height, self.width)
+
+    @cached_property
     def gradients(self) -> Tensor:
         """`[N,2,pixels]`: of the log brightness, across and down."""
-        ops, pixels = self.ops, self.height * self.width
-        grey = ops.reshape(MEAN_OF_RGB @ self.log_rgb, self.height, self.width)
+        ops, grey, pixels = self.ops, self.log_grey, self.height * self.width
         across, down = grey @ tables.difference(self.width).T, tables.difference(self.height) @ grey
         return ops.reshape(ops.concat([across, down], 1), 2, pixels)
 

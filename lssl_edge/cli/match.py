@@ -44,7 +44,7 @@ def match(
     footage = video_only_options(locals())
     from lssl_edge.data import load_samples
     from lssl_edge.runtime import lookup
-    from lssl_edge.runtime.gallery.location import is_gallery
+    from lssl_edge.runtime.gallery_location import is_gallery
     from lssl_edge.runtime.matcher import Matcher
 
     lookup.threshold(1, false_accept)

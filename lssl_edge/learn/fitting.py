@@ -27,8 +27,7 @@ from lssl_edge.learn.tuning import can_tune, first_guess, tune
 Read = Callable[[Ints], tuple[Floats, Ints]]
 """Given row numbers, the finite float32 features of those that can be read, and their numbers."""
 
-MAX_AUTOMATIC_DIM = 320  # more adds bytes and time, and no accuracy
-_WHOLE_EMBEDDING = 512  # a backbone keeps up to this many dimensions, so its cosine is within reach
+_AUTOMATIC_DIMS = (320, 512)  # more add bytes and time, and little accuracy
 _REPEAT_FOLDS_FOR = range(25, 100)  # people: four folds hold out only a quarter of their pairs
 _SAMPLE_ROWS = 16_384  # PCA, tuning and calibration see at most these; the moments see all
 _SAMPLE_VALUES = 2**27  # and at most half a gigabyte
@@ -56,8 +55,7 @@ def fit(
 ) -> Fit:
     """Fit a model to `count` rows, of which memory holds only a sample."""
     rng = np.random.default_rng(settings.seed)
-    automatic = max(MAX_AUTOMATIC_DIM, min(layout.embedding, _WHOLE_EMBEDDING))
-    dim = min(settings.dim or automatic, layout.dim)
+    dim = min(settings.dim or _automatic_dim(layout), layout.dim)
     everyone = Supervision.of(labels, count)
     most = min(_SAMPLE_ROWS, _SAMPLE_VALUES // layout.dim)
     features, rows = read(some_rows(np.arange(count), everyone.person, most, rng))
@@ -80,11 +78,10 @@ def fit(
         )
     principal = Principal.fit(features, dim, rng)
     folds = list(make_folds(principal.coordinates, supervision, dim, rng))
-    if can_tune(supervision):
+    if can_tune(supervision) and not linked:  # links would only reward the settings that made them
         choice = tune(folds, settings, choice, progress)
-    elif (
-        layout.embedding
-    ):  # so few people's mean is partly their own look; a network's origin is not
+    if layout.embedding and not can_tune(supervision):
+        # So few people's mean is largely their own look. The network's cosine subtracts none.
         principal.mean[-layout.embedding :] /= 2
     coordinates = principal.project(features)
     space, moments = fit_space(coordinates, supervision, settings, choice)
@@ -112,6 +109,12 @@ def fit(
         calibration.figures,
         calibration.warnings,
     )
+
+
+def _automatic_dim(layout: Layout) -> int:
+    """A tenth of the stripes; or a backbone's whole embedding, so that its cosine is in reach."""
+    low, high = _AUTOMATIC_DIMS
+    return min(max(low, (layout.dim - layout.embedding) // 160 * 16, layout.embedding), high)
 
 
 def _check_learnable(features: Floats, supervision: Supervision, labels: Labels | Pairs) -> None:

@@ -131,6 +131,7 @@ def _warning(people: int) -> str:
             f"Footage in which about {ENOUGH_PEOPLE} people pass in groups would do."
         )
     return (
-        f"With only {people} people the model leans towards a plain cosine, and evidence is "
-        f"poorly calibrated. About {ENOUGH_PEOPLE} people would do for evidence 2, and 300 for 3."
+        f"With only {people} people or tracks, the model leans towards a plain cosine, and "
+        f"evidence is poorly calibrated. About {ENOUGH_PEOPLE} people would do for evidence 2, "
+        "and 300 for 3."
     )

@@ -11,5 +11,5 @@ def inverse(covariance: Floats) -> Floats:
     factor, failed = lapack.dpotrf(covariance, lower=True)
     if failed:
         return np.linalg.pinv(covariance, hermitian=True)
-    lower = np.tril(lapack.dpotri(factor, lower=True)[0])
+    lower: Floats = np.tril(lapack.dpotri(factor, lower=True)[0])
     return lower + np.tril(lower, -1).T

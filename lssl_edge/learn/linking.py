@@ -51,7 +51,7 @@ def link_tracks(
     space = Space(dim, None, l2_norm=True)
     head = Head(space, np.eye(dim), np.zeros((dim, dim)))
     for step in range(_ROUNDS):
-        group = np.arange(len(names))
+        group: Ints = np.arange(len(names))
         for _ in range(_MENDING_PASSES):
             scores = _scores(head, group_means(coordinates, group[track]))
             group = _mended(scores, group[track], camera, group[together])[group]

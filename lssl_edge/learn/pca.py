@@ -47,7 +47,7 @@ def principal_axes(centred: Floats, dim: int) -> Floats:
     rank = int((variance > max(variance[-1], 0) * _RANK_TOLERANCE).sum())
     variance, axes = variance[::-1][: min(rank, dim)], axes[:, ::-1][:, : min(rank, dim)]
     if rows < columns:
-        return centred.T @ (axes / np.sqrt(variance)).astype(centred.dtype)
+        axes = centred.T @ (axes / np.sqrt(variance)).astype(centred.dtype)
     return axes.astype(centred.dtype)
 
 

@@ -25,7 +25,8 @@ _STARTS = {
     150: (2.0, 20.0, 1.0),
     400: (1.0, 2.0, 1.0),
     1500: (0.5, 0.5, 1.5),
-    math.inf: (0.25, 0.25, 0.5),
+    5000: (0.25, 0.25, 0.5),
+    math.inf: (0.12, 0.12, 0.25),
 }
 _USEFUL_CROPS = 20  # of one person; more say little that is new
 _FEWEST_PEOPLE = 8
@@ -109,11 +110,13 @@ def _merit(fold: Fold, settings: Settings, choice: Choice) -> Floats:
     probe, match = np.nonzero(fold.same)
     step = -(-len(probe) // _PAIRS_JUDGED)
     probe, match = probe[::step], match[::step]
-    rivals = fold.different[probe]
-    ahead = ((scores[probe] >= scores[probe, match][:, None]) & rivals).sum(axis=1)
-    # The rank that the match would have among 300 people, whatever the fold's size.
-    log_rank = np.log1p(300 * ahead / np.maximum(rivals.sum(axis=1), 1))
-    _, person = np.unique(fold.held_supervision.person[probe], return_inverse=True)
+    as_good, who = scores[probe] >= scores[probe, match][:, None], fold.held_supervision.person
+    log_rank = np.zeros(len(probe))
+    # Some galleries hold only other cameras' people, and some the probe's own camera's too.
+    for rivals in (fold.different[probe], who[probe, None] != who):
+        ahead = np.count_nonzero(as_good & rivals, axis=1) / np.maximum(rivals.sum(axis=1), 1)
+        log_rank += np.log1p(300 * ahead)  # the rank among 300 people, whatever the fold's size
+    _, person = np.unique(who[probe], return_inverse=True)
     merit: Floats = -np.bincount(person, log_rank) / np.bincount(person)
     return merit
 

@@ -40,7 +40,8 @@ def extract_features(
     if dataset.paths is None:
         raise InputError(f"{dataset.source}: holds features already. Give images.")
     rows_of, columns = _vectors_of(model) if vectors else _descriptors_of(model)
-    paths, blank = dataset.paths, {}
+    paths = dataset.paths
+    blank: dict[int, Skipped] = {}
     with atomic_output(output) as partial, partial.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": (len(paths), columns)}
         np.lib.format.write_array_header_1_0(file, header)

@@ -6,9 +6,9 @@ databases. docs/gallery.md describes the format.
 """
 
 from lssl_edge.runtime.gallery.gallery import Gallery
-from lssl_edge.runtime.gallery.location import is_gallery
 from lssl_edge.runtime.gallery.values import Look, News, Person, Sighting, sighting_key
 from lssl_edge.runtime.gallery.visits import VisitCounts, VisitReport
+from lssl_edge.runtime.gallery_location import is_gallery
 
 __all__ = [
     "Gallery",

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from lssl_edge.core.errors import InputError, LsslEdgeError
 from lssl_edge.core.files import PathLike
-from lssl_edge.runtime.gallery.location import is_postgres
+from lssl_edge.runtime.gallery_location import is_postgres
 
 _OTHER_ADDRESS = re.compile(r"^[\w+]{2,}:/|\bpassword\s*=")
 

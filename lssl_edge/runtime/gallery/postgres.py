@@ -9,7 +9,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from lssl_edge.core.errors import InputError, LsslEdgeError
 from lssl_edge.runtime.gallery.database import AwayError
-from lssl_edge.runtime.gallery.location import split_secrets
+from lssl_edge.runtime.gallery_location import split_secrets
 
 # Unless the URL says otherwise: a dead network is noticed in seconds, not in TCP's quarter hour.
 _DEFAULTS = {

@@ -10,7 +10,7 @@ from typing import Any
 from lssl_edge.core.errors import InputError, LsslEdgeError
 from lssl_edge.core.files import PathLike, check_output
 from lssl_edge.runtime.gallery.database import AwayError
-from lssl_edge.runtime.gallery.location import SQLITE_HEADER
+from lssl_edge.runtime.gallery_location import SQLITE_HEADER
 
 _LOCK_WAIT_S = 20.0  # `forget` in another process rewrites the file: seconds for 10,000 people
 _PASSING_FAULTS = ("locked", "is full", "disk I/O", "unable to open")
