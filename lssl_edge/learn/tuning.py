@@ -32,7 +32,7 @@ _USEFUL_CROPS = 20  # of one person; more say little that is new
 _FEWEST_PEOPLE = 8
 _DIM_SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
 _PAIRS_JUDGED = 2000  # in each fold; more would not change the choice
-_SIGNIFICANCE = 1.0  # standard errors by which a step must help; the start is a good guess
+_SIGNIFICANCE = 2.0  # standard errors by which a step must help; the start is a good guess
 
 
 def first_guess(
@@ -102,7 +102,7 @@ def merits(folds: Sequence[Fold], settings: Settings, choice: Choice) -> Floats:
 
 
 def _merit(fold: Fold, settings: Settings, choice: Choice) -> Floats:
-    """For each held-out person, minus the mean log rank of their matches.
+    """For each held-out person, the mean reciprocal rank of their matches.
 
     Unlike rank-1, it moves with every improvement, so small folds still tell settings apart.
     """
@@ -111,13 +111,13 @@ def _merit(fold: Fold, settings: Settings, choice: Choice) -> Floats:
     step = -(-len(probe) // _PAIRS_JUDGED)
     probe, match = probe[::step], match[::step]
     as_good, who = scores[probe] >= scores[probe, match][:, None], fold.held_supervision.person
-    log_rank = np.zeros(len(probe))
+    found = np.zeros(len(probe))
     # Some galleries hold only other cameras' people, and some the probe's own camera's too.
     for rivals in (fold.different[probe], who[probe, None] != who):
         ahead = np.count_nonzero(as_good & rivals, axis=1) / np.maximum(rivals.sum(axis=1), 1)
-        log_rank += np.log1p(300 * ahead)  # the rank among 300 people, whatever the fold's size
+        found += 1 / (1 + 1000 * ahead)  # as among 1,000 rivals, whatever the fold's size
     _, person = np.unique(who[probe], return_inverse=True)
-    merit: Floats = -np.bincount(person, log_rank) / np.bincount(person)
+    merit: Floats = np.bincount(person, found) / np.bincount(person)
     return merit
 
 

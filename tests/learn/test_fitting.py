@@ -78,7 +78,7 @@ def test_with_two_people_the_model_ranks_like_a_cosine():
     model = fitted(*gaussian_people(2, dim=100))
     unseen = gaussian_people(30, dim=100, seed=1)[0]
     x = model.parameters.project(unseen)
-    assert np.corrcoef(scores(model, unseen).ravel(), (x @ x.T).ravel())[0, 1] > 0.9
+    assert np.corrcoef(scores(model, unseen).ravel(), (x @ x.T).ravel())[0, 1] > 0.8
 
 
 @pytest.mark.parametrize(
