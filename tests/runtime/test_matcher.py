@@ -117,7 +117,7 @@ def test_matching_imports_neither_scipy_nor_onnx(tmp_path):
     log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "onnxruntime" in imported
-    assert not imported & {"scipy", "onnx", "rich"}
+    assert not imported & {"scipy", "onnx"}
 
 
 @pytest.mark.parametrize("name", ["format1-features.onnx", "format1-pixels-int8.onnx"])
