@@ -16,9 +16,11 @@ import cv2
 import numpy as np
 
 from lssl_edge.core import limits
+from lssl_edge.data.synthetic import write_crops
 
 
 def write_inputs(folder):
+    write_crops(folder / "crops", 2)
     cv2.imwrite(str(folder / "crop.png"), np.zeros((128, 48, 3), np.uint8))
     png = bytearray((folder / "crop.png").read_bytes())
     png[16:24] = struct.pack(">II", 30_000, 30_000)
@@ -44,10 +46,10 @@ CASES = {
     "pixels in an image": "match starter wide.png crop.png",
     "bytes in an image": "match starter heavy.png crop.png",
     "bytes in a model": "inspect heavy.onnx",
-    "bytes in a backbone": "train . -o model.onnx --backbone heavy.onnx",
+    "bytes in a backbone": "train crops -o model.onnx --backbone heavy.onnx",
     "features in a row": "train long.npy -o model.onnx",
     "characters in a line": "train long.csv -o model.onnx",
-    "PCA dimension": "train . -o model.onnx --dim 100000",
+    "PCA dimension": "train crops -o model.onnx --dim 100000",
     "pixels in a frame": "watch starter large.avi",
     "boxes in a frame": "watch starter small.avi --detections crowd.txt",
 }

@@ -92,9 +92,14 @@ def recipe_from_options(
     **settings: Any,
 ) -> "Recipe":
     """The library's recipe. `settings` are method, dim, lam, ridge, intra_pca, l2_norm and seed."""
+    from lssl_edge.core.modelfile import read_onnx
+    from lssl_edge.learn.settings import Settings
+
+    checked = Settings(**settings)  # the quick refusals come before the slow imports
+    if backbone is not None:
+        read_onnx(backbone)
     from lssl_edge.export.backbone import Backbone
     from lssl_edge.features import Descriptor
-    from lssl_edge.learn.settings import Settings
     from lssl_edge.training import Recipe
 
     given: dict[str, Any] = {
@@ -111,7 +116,7 @@ def recipe_from_options(
         None if backbone is None else Backbone.load(backbone, **given),
         input,
         int8,
-        Settings(**settings),
+        checked,
     )
 
 

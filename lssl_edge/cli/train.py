@@ -53,15 +53,19 @@ def train(
 ) -> None:
     """Learn what tells a site's people apart, and write it as one ONNX file."""
     given = dict(locals())
-    from lssl_edge import training
     from lssl_edge.core.files import check_output
     from lssl_edge.data import load_dataset
 
     footage = video_only_options(given)
     check_output(output, unlike=[*data, backbone, detector, labels, pairs, color_names])
     chosen = {name: given[name] for name in choose.TRAINING_OPTIONS}
+    dataset = None
+    if not all_video(data):  # read first: wrong data is refused before the trainer is even loaded
+        refuse_without_video(footage)
+        dataset = load_dataset(*data, labels=labels, pairs=pairs)
+        remark(dataset.describe())
     recipe = choose.recipe_from_options(method=method.lower(), seed=seed, **chosen)
-    if all_video(data):
+    if dataset is None:
         from lssl_edge.training.footage import train_from_footage
         from lssl_edge.video.sources import has_live_source
 
@@ -75,9 +79,8 @@ def train(
                 data, output, recipe, options, progress=progress, notify=video.report_health
             )
     else:
-        refuse_without_video(footage)
-        dataset = load_dataset(*data, labels=labels, pairs=pairs)
-        remark(dataset.describe())
+        from lssl_edge import training
+
         with progress_bars() as progress:
             info = training.train(
                 dataset, output, recipe, progress=progress, on_skip=report_skipped

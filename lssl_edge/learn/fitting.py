@@ -55,7 +55,7 @@ def fit(
 ) -> Fit:
     """Fit a model to `count` rows, of which memory holds only a sample."""
     rng = np.random.default_rng(settings.seed)
-    dim = min(settings.dim or _automatic_dim(layout), layout.dim)
+    dim = min(settings.dim or _automatic_dim(layout, count), layout.dim)
     everyone = Supervision.of(labels, count)
     most = min(_SAMPLE_ROWS, _SAMPLE_VALUES // layout.dim)
     features, rows = read(some_rows(np.arange(count), everyone.person, most, rng))
@@ -111,10 +111,14 @@ def fit(
     )
 
 
-def _automatic_dim(layout: Layout) -> int:
-    """A tenth of the stripes; or a backbone's whole embedding, so that its cosine is in reach."""
+def _automatic_dim(layout: Layout, count: int) -> int:
+    """A tenth of the stripes; or a backbone's whole embedding, so that its cosine is in reach.
+
+    Stripes stay under half the samples: nearer to them, folds stop resembling the final model.
+    """
     low, high = _AUTOMATIC_DIMS
-    return min(max(low, (layout.dim - layout.embedding) // 160 * 16, layout.embedding), high)
+    stripes = min((layout.dim - layout.embedding) // 10, count // 2) // 16 * 16
+    return min(max(low, stripes, layout.embedding), high)
 
 
 def _check_learnable(features: Floats, supervision: Supervision, labels: Labels | Pairs) -> None:
