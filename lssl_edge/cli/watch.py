@@ -10,6 +10,7 @@ from typer import Argument, Option
 from lssl_edge.cli import options as shared
 from lssl_edge.cli import video_options as video
 from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, say
+from lssl_edge.cli.sources import video_only_options
 from lssl_edge.cli.video_options import option, stop_on_signals
 from lssl_edge.core.errors import InputError
 from lssl_edge.core.progress import silent
@@ -60,6 +61,7 @@ def watch(
     json: shared.Json = False,
 ) -> None:
     """Follow people in videos or cameras, and say who is new and who came back."""
+    footage = video_only_options(locals())
     if "://" in model:  # it may hold a password, which the model's own error would quote
         raise InputError("the first argument is a stream. Give a model or 'starter' before it.")
     with stop_on_signals() as stop:
@@ -71,18 +73,7 @@ def watch(
         from lssl_edge.runtime.watch.outputs import check_outputs
         from lssl_edge.video.live import readers_are_waiting
 
-        options = video.footage_options(
-            detections=detections,
-            detector=detector,
-            min_score=min_score,
-            zone=zone,
-            fps=fps,
-            source_fps=source_fps,
-            seconds=seconds,
-            start_time=start_time,
-            threads=threads,
-            provider=provider,
-        )
+        options = video.footage_options(**footage, threads=threads, provider=provider)
         window_s = _period("--window", window)
         retention_s = None if retention is None else _period("--retention", retention)
         if known_only and gallery is None:
