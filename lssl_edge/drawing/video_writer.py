@@ -74,7 +74,7 @@ class VideoWriter:
         stream = self._stream = self._stream or self._add_stream(frame.width, frame.height)
         frame = self._reformatter.reformat(
             frame,
-            format=stream.pix_fmt,
+            format=stream.codec_context.pix_fmt,
             dst_colorspace=av.video.reformatter.Colorspace.ITU601,
             threads=1,
         )
@@ -85,8 +85,9 @@ class VideoWriter:
     def _add_stream(self, width: int, height: int) -> "VideoStream":
         codec, pixel_format, options = _CODECS[self._path.suffix.lower()]
         stream = cast("VideoStream", self._container.add_stream(codec, self._rate, options))
-        stream.width, stream.height, stream.pix_fmt = width, height, pixel_format
-        stream.colorspace = _BT601
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, pixel_format
+        encoder.colorspace = _BT601
         return stream
 
     @contextmanager

@@ -13,7 +13,7 @@ import numpy as np
 
 from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import LsslEdgeError
-from lssl_edge.base.ffmpeg import av
+from lssl_edge.base.ffmpeg import ANY_TAGS, av
 from lssl_edge.base.limits import MAX_FRAME_PIXELS
 from lssl_edge.sources.shape import Tags
 
@@ -56,7 +56,7 @@ class Video:
             options=limit,
             # PyAV would have missing timestamps invented, for which FFmpeg reads far ahead.
             container_options={"fflags": "-genpts", **(options or {})},
-            metadata_errors="ignore",
+            **ANY_TAGS,
         )
         try:
             self.stream = self._video_stream()

@@ -55,6 +55,7 @@ def test_an_mp4_is_what_browsers_play_at_any_rate(tmp_path, fps):
         for number in range(5):
             video.write(numbered(number, (193, 97)), number / fps)
     with Video(path) as video:
-        assert (video.stream.codec_context.name, video.stream.pix_fmt) == ("h264", "yuv420p")
+        decoder = video.stream.codec_context
+        assert (decoder.name, decoder.pix_fmt) == ("h264", "yuv420p")
         assert (video.frames, video.fps) == (5, pytest.approx(fps, rel=1e-3))
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
