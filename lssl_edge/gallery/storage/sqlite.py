@@ -33,12 +33,15 @@ class Sqlite:
     def __init__(self, path: PathLike | None, *, create: bool) -> None:
         self.name = "the gallery in memory" if path is None else os.fspath(path)
         self.blocked, self.lock_wait_s = False, _LOCK_WAIT_S
-        target = ":memory:" if path is None else _checked_uri(Path(path), create)
-        self.path = None if path is None else Path(path).resolve()
+        self.path = None if path is None else _checked_file(Path(path), create)
         self._file = self.path.stat() if self.path else None
         try:
+            # A path and not a URI, because SQLite refuses the URI of a Windows share.
             self._connection = sqlite3.connect(
-                target, _LOCK_TURN_S, isolation_level=None, check_same_thread=False, uri=True
+                self.path or ":memory:",
+                timeout=_LOCK_TURN_S,
+                isolation_level=None,
+                check_same_thread=False,
             )
         except sqlite3.Error as error:
             raise self._explained(error) from error
@@ -127,7 +130,7 @@ def waiting_beside(path: Path) -> list[Path]:
     return sorted(path.parent.glob(f"{glob.escape(path.name)}-waiting-*.jsonl"))
 
 
-def _checked_uri(path: Path, create: bool) -> str:
+def _checked_file(path: Path, create: bool) -> Path:
     if not path.exists():
         if not create:
             raise InputError(f"{path}: no such gallery. `watch` and `gallery enroll` make one.")
@@ -143,4 +146,4 @@ def _checked_uri(path: Path, create: bool) -> str:
     # SQLite refuses other files itself, but takes one of a single byte for an empty database.
     if 0 < size < len(SQLITE_HEADER):
         raise InputError(f"{path}: is not a gallery. Name a gallery file, or a new file.")
-    return path.resolve().as_uri() + "?mode=rw"
+    return path.resolve()
