@@ -19,7 +19,7 @@ from lssl_edge.sources.connection import (
 )
 from lssl_edge.sources.frame import Frame, Health, Notify
 from lssl_edge.sources.names import Live
-from lssl_edge.sources.playlist import EarlierStarts, FirstStart, Playlist
+from lssl_edge.sources.playlist import EarlierStarts, Playlist, Processed
 from lssl_edge.sources.shape import Shape
 from lssl_edge.sources.stream import LiveReader
 
@@ -39,8 +39,8 @@ class Feed:
     """Stop after this much of each camera, counted from its first frame."""
     shapes: Mapping[str, Shape] = field(default_factory=dict)
     access: Mapping[str, Access] = field(default_factory=dict)
-    first_start: FirstStart | None = None
-    """Gives a recording that has no start time the one that it had before."""
+    processed: Processed | None = None
+    """The gallery's footage, by which a recording that has no start time is placed."""
 
     @property
     def cameras(self) -> list[str]:
@@ -73,10 +73,10 @@ class Feed:
 
     def frames(self, notify: Notify, stop: threading.Event) -> Generator[Frame, None, None]:
         """All frames until `stop` is set. `notify` is called in the caller's thread."""
-        starts = EarlierStarts(self.first_start)
+        starts = EarlierStarts(self.processed)
         streams = [
             self._limited(p.frames(self.fps, self.shapes.get(p.camera, Shape()), notify, starts))
-            for p in self.playlists
+            for p in starts.placed(self.playlists)
         ]
         recorded = heapq.merge(*streams, key=lambda frame: frame.time_s)
         if self.live:

@@ -2,24 +2,32 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
-from lssl_edge.base.errors import InputError
+from lssl_edge.base.errors import InputError, warn
 from lssl_edge.base.ffmpeg import av
-from lssl_edge.base.times import LAST_TIME_S, duration_text, parse_time
+from lssl_edge.base.times import LAST_TIME_S, clock_text, duration_text, parse_time
 from lssl_edge.sources.frame import Frame, Health, Notify, RateLimiter
 from lssl_edge.sources.names import Recorded
 from lssl_edge.sources.recording import Recording, open_recording
 from lssl_edge.sources.shape import Shape, Straightener
 
-FirstStart = Callable[[str, float, str], float]
-"""Takes a recording's fingerprint, start and camera, and returns the start it was first given."""
-
 _LEAST_GAP_S = 2.0  # Less may come from names that are rounded to the second.
 _MOST_CHECKED = 20  # A day in ten-second files is 8,640 of them: too many to open before starting.
+
+
+class Processed(Protocol):
+    """What a gallery knows of the footage that it has been given."""
+
+    def recording_start(self, fingerprint: str, start_s: float, camera: str) -> float:
+        """The start that a recording was first given, which is `start_s` if it is new."""
+
+    def free_from(self, cameras: Sequence[str], start_s: float, seconds: float) -> float:
+        """The first time from `start_s` on at which these cameras have no footage for so long."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,11 @@ class Clip:
     named_s: float | None = None
     """UTC, as its path says."""
 
+    @property
+    def own_s(self) -> float | None:
+        """When its path, or else its container, says that it began."""
+        return self.named_s or (self.recording.created_s if self.recording else None)
+
 
 @dataclass(frozen=True)
 class Playlist:
@@ -44,6 +57,15 @@ class Playlist:
     default_start_s: float
     """When the first clip began, unless it says so itself."""
     source_fps: float | None = None
+
+    @property
+    def is_undated(self) -> bool:
+        """Whether nothing tells when it began."""
+        return self.clips[0].start_s is None and self.clips[0].own_s is None
+
+    @property
+    def duration_s(self) -> float:
+        return sum(clip.recording.duration_s for clip in self.clips if clip.recording)
 
     def recordings(self) -> Iterator[Recording]:
         """Those that can be read."""
@@ -69,21 +91,44 @@ class Playlist:
 class EarlierStarts:
     """The times that a gallery gave to recordings in earlier runs."""
 
-    def __init__(self, first_start: FirstStart | None) -> None:
-        self._first_start = first_start
+    def __init__(self, processed: Processed | None) -> None:
+        self._processed = processed
         self._plays: Counter[tuple[str, str]] = Counter()
         self._asked: set[str] = set()
 
+    def placed(self, playlists: Sequence[Playlist]) -> list[Playlist]:
+        """Move the cameras that have no time, all together, past the footage that they have."""
+        if self._processed is None or not (undated := [p for p in playlists if p.is_undated]):
+            return list(playlists)
+        cameras, seconds = [p.camera for p in undated], max(p.duration_s for p in undated)
+        start_s = self._processed.free_from(cameras, undated[0].default_start_s, seconds)
+        return [replace(p, default_start_s=start_s) if p.is_undated else p for p in playlists]
+
+    def free_from(self, camera: str, recording: Recording, start_s: float) -> float:
+        """One camera cannot show two recordings at once."""
+        if self._processed is None:
+            return start_s
+        return self._processed.free_from([camera], start_s, recording.duration_s)
+
+    def tell_assumed(self, recording: Recording, start_s: float) -> None:
+        """The time matters only where sightings are kept."""
+        if self._processed is not None:
+            source = "its creation time" if start_s == recording.created_s else "a guess"
+            warn(
+                f"{recording.path}: is taken to begin at {clock_text(start_s)}, which is {source}. "
+                "--start-time gives another."
+            )
+
     def of(self, camera: str, recording: Recording, start_s: float, is_named: bool) -> float:
         """When a recording was first said to begin, which is `start_s` if it is new."""
-        if self._first_start is None:
+        if self._processed is None:
             return start_s
         self._plays[camera, fingerprint := recording.fingerprint()] += 1
         key = f"{fingerprint}/{self._plays[camera, fingerprint]}"
         if is_named and key in self._asked:  # Another camera's copy, in this run, has its own time.
             return start_s
         self._asked.add(key)
-        return self._first_start(key, start_s, camera)
+        return self._processed.recording_start(key, start_s, camera)
 
 
 class _Play:
@@ -110,12 +155,17 @@ class _Play:
     def frames(self, clip: Clip) -> Iterator[Frame]:
         planned_s = self._planned_start_s(clip)
         recording = clip.recording or open_recording(clip.path, self._playlist.source_fps)
+        is_assumed = not self._dated and clip.named_s is None
+        if is_assumed:
+            planned_s = self._assumed_start_s(recording)
         start_s = self._kept_start_s(clip, recording, planned_s)
         if self.number and (gap_s := start_s - self._next_start_s) > _LEAST_GAP_S:
             self.report("gap", f"nothing was recorded for {duration_text(gap_s)}.")
         self._time_s = start_s
         if start_s != planned_s:
             self.report("repeat", f"{clip.path}: was processed before, and keeps its time.")
+        elif is_assumed and not (self.number and start_s == self._next_start_s):
+            self._starts.tell_assumed(recording, start_s)
         for lazy in recording.lazy_frames(self.report):
             self.number, self._time_s = self.number + 1, start_s + lazy.offset_s
             self._next_start_s = self._time_s + 1 / recording.fps
@@ -141,6 +191,11 @@ class _Play:
         # Names are rounded to the second, and a camera's time may not run backwards.
         return max(clip.named_s + self._shift_s, self._next_start_s if self.number else 0)
 
+    def _assumed_start_s(self, recording: Recording) -> float:
+        start_s = recording.created_s or self._next_start_s
+        start_s = max(start_s, self._next_start_s if self.number else 0)
+        return self._starts.free_from(self._playlist.camera, recording, start_s)
+
     def _kept_start_s(self, clip: Clip, recording: Recording, start_s: float) -> float:
         """A file that was processed before keeps its time, unless the user gives it another."""
         is_named = clip.named_s is not None and clip.start_s is None
@@ -159,7 +214,7 @@ def plan_playlists(
     if sources and not any(rows):
         open_recording(sources[0].paths[0], fps)  # This raises, and names the cause.
     longest_s = max((sum(recording.duration_s for recording in row) for row in rows), default=0)
-    known_s = list(starts.values()) or [s for row in clips.values() if (s := row[0].named_s)]
+    known_s = list(starts.values()) or [s for row in clips.values() if (s := row[0].own_s)]
     default_start_s = min(known_s, default=max(int(time.time() - longest_s), 0))
     return [Playlist(camera, row, default_start_s, fps) for camera, row in clips.items()]
 

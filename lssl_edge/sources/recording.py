@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,7 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.base.ffmpeg import av
 from lssl_edge.base.images import IMAGE_SUFFIXES, read_image
 from lssl_edge.base.kinds import refuse_other_kind
-from lssl_edge.base.times import duration_text
+from lssl_edge.base.times import DAY_S, duration_text, parse_time
 from lssl_edge.sources.decoding import UnusableVideoError, Video
 from lssl_edge.sources.frame import DamageNotices
 from lssl_edge.sources.names import files_in, is_sequence
@@ -21,6 +22,7 @@ from lssl_edge.sources.timing import ASSUMED_FPS, Timeline, credible_fps, withou
 
 _SAMPLES, _SAMPLE_BYTES = 16, 2**16  # Galleries store fingerprints, so these may never change.
 _JUMP_S = 10.0  # FFmpeg's own threshold for a discontinuity
+_EARLIEST_SET_CLOCK_S = 1e9  # 2001: a clock that was never set begins in 1904, 1970 or 2000
 _UNREADABLE = (
     "no frame can be read: it is empty, truncated, still being recorded, encrypted or not a video. "
     "Copy or export it again."
@@ -51,6 +53,8 @@ class Recording:
     images: tuple[Path, ...] = ()
     fps_is_given: bool = False
     """The user's rate overrules the file's timestamps."""
+    created_s: float | None = None
+    """When its container says that it was made, in UTC."""
 
     @property
     def duration_s(self) -> float:
@@ -128,14 +132,15 @@ class Recording:
 def open_recording(path: Path, fps: float | None = None) -> Recording:
     """Check a video file, an image folder or a MOTChallenge sequence. `fps` overrules its rate."""
     images: tuple[Path, ...] = ()
+    created_s = None
     if path.is_dir():
         images, stated_fps, frames = _probe_folder(path)
     else:
-        stated_fps, frames = _probe_video(path)
+        stated_fps, frames, created_s = _probe_video(path)
     if not credible_fps(stated_fps):
         # A container that has no frame count derives one from the rate.
         stated_fps, frames = ASSUMED_FPS, frames if images else 0
-    return Recording(path, fps or stated_fps, frames, images, fps is not None)
+    return Recording(path, fps or stated_fps, frames, images, fps is not None, created_s)
 
 
 def _open_video(path: Path) -> Video:
@@ -149,7 +154,7 @@ def _open_video(path: Path) -> Video:
         raise InputError(f"{path}: {_UNREADABLE}") from None
 
 
-def _probe_video(path: Path) -> tuple[float, int]:
+def _probe_video(path: Path) -> tuple[float, int, float | None]:
     if path.suffix.lower() in IMAGE_SUFFIXES - {".gif"}:
         raise InputError(f"{path}: is a single image. Give a video, or the folder of its frames.")
     if not path.is_file():
@@ -159,7 +164,16 @@ def _probe_video(path: Path) -> tuple[float, int]:
     with _open_video(path) as video:
         if next(video.pictures(), None) is None:
             raise InputError(f"{path}: {_UNREADABLE}")
-        return video.fps, video.frames
+        return video.fps, video.frames, _created_s(video)
+
+
+def _created_s(video: Video) -> float | None:
+    """FFmpeg gives the time of every container that has one in ISO 8601."""
+    try:
+        created_s = parse_time(video.container.metadata.get("creation_time", ""))
+    except InputError:
+        return None
+    return created_s if _EARLIEST_SET_CLOCK_S < created_s < time.time() + DAY_S else None
 
 
 def _probe_folder(folder: Path) -> tuple[tuple[Path, ...], float, int]:

@@ -59,7 +59,7 @@ def watch_feed(
 ) -> Summary:
     """`watch`, for a caller that has planned the feed and checked the outputs."""
     run = _Run(reidentifier, feed, outputs, notify, listeners)
-    feed = replace(feed, first_start=run.recording_start)
+    feed = replace(feed, processed=run)
     with closing(read_feed(feed, options, run.on_health, progress, stop, run.redrawn)) as views:
         whole = False
         try:
@@ -97,6 +97,9 @@ class _Run:
 
     def recording_start(self, fingerprint: str, start_s: float, camera: str) -> float:
         return self._gallery.replica.recording_start(fingerprint, start_s, camera)
+
+    def free_from(self, cameras: Sequence[str], start_s: float, seconds: float) -> float:
+        return self._gallery.replica.free_from(cameras, start_s, seconds)
 
     def on_view(self, view: View) -> None:
         frame = self._newest[view.frame.camera] = view.frame

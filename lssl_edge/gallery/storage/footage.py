@@ -4,9 +4,11 @@ Forgetting a sighting seals its whole stretch, which says nothing of who was the
 footage adds nothing when it is processed again, so it cannot bring anyone back.
 """
 
+from collections.abc import Sequence
+
 from lssl_edge.gallery.records import content_key
 from lssl_edge.gallery.storage.changes import Stretch
-from lssl_edge.gallery.storage.database import Database
+from lssl_edge.gallery.storage.database import Database, rows_among
 
 BREAK_S = 900  # A shorter break does not end a stretch, so they take no more rows than the totals.
 JITTER_S = 1.0  # A clock may step back, and a first frame come earlier, by this much.
@@ -36,6 +38,15 @@ def extend(db: Database, stretch: Stretch) -> None:
         "WHERE excluded.start_s < f.start_s OR excluded.end_s > f.end_s",
         *(stretch.key, stretch.camera, stretch.start_s, stretch.end_s),
     )
+
+
+def free_from(db: Database, cameras: Sequence[str], start_s: float, seconds: float) -> float:
+    """The first time from `start_s` on at which these cameras have no footage for so long."""
+    query = "SELECT start_s, end_s FROM lssl_footage WHERE end_s >= ? AND camera IN ({})"
+    for from_s, to_s in sorted(rows_among(db, query, [*map(camera_key, cameras)], start_s)):
+        if from_s < start_s + seconds - JITTER_S and to_s > start_s:
+            start_s = to_s + 2 * JITTER_S
+    return start_s
 
 
 def seal(db: Database, revision: int, camera: str, start_s: float, end_s: float) -> None:

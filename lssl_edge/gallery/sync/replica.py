@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -188,6 +188,13 @@ class Replica(ReplicaView):
                     return stored_s
         self._synchroniser.commit(given)
         return given.start_s
+
+    def free_from(self, cameras: Sequence[str], start_s: float, seconds: float) -> float:
+        """The first time from `start_s` on at which these cameras have no footage for so long."""
+        names = [storable(camera) for camera in cameras]
+        with suppress(AwayError):
+            return self._exchange.ask(lambda db: footage.free_from(db, names, start_s, seconds))
+        return start_s
 
     def _pack(
         self, person: int, template: Template, *, new: bool
