@@ -51,9 +51,10 @@ class IndexEntry:
             self.dismissed | other.dismissed,
         )
 
-    def mean(self) -> Floats:
-        """`[2,K]`: the weighted mean of the templates."""
+    def mean(self, since_s: float = -math.inf) -> Floats:
+        """`[2,K]`: the weighted mean of the templates that are certain or no older than this."""
         templates = [self.templates[key] for key in sorted(self.templates)]
+        templates = [t for t in templates if t.certain or t.time_s >= since_s] or templates
         weights = np.array([template.weight for template in templates])
         mean: Floats = np.einsum("n,nrk->rk", weights, [each.vector for each in templates])
         return mean / float(weights.sum())

@@ -17,12 +17,20 @@ from lssl_edge.gallery.visits import (
     read_visits,
 )
 
-_DUE_PEOPLE = "SELECT id FROM lssl_people WHERE name IS NULL AND COALESCE(last_s, 0) < ?"
+# Whoever has lost their name lasts for as long as that can be undone.
+_RENAMED = (
+    "SELECT person FROM lssl_edited JOIN lssl_edits ON id = edit "
+    "WHERE kind = 'rename' AND time_s >= ?"
+)
+_DUE_PEOPLE = (
+    "SELECT id FROM lssl_people WHERE name IS NULL AND COALESCE(last_s, 0) < ? "
+    f"AND id NOT IN ({_RENAMED})"
+)
 # Someone who is still remembered keeps their newest template, however old.
 _DUE_TEMPLATES = (
     "SELECT id, person FROM lssl_looks l WHERE time_s < ? AND enrolled = 0 AND EXISTS "
     "(SELECT 1 FROM lssl_looks o WHERE o.person = l.person "
-    "AND (o.enrolled = 1 OR o.time_s > l.time_s))"
+    f"AND (o.enrolled = 1 OR o.time_s > l.time_s)) AND person NOT IN ({_RENAMED})"
 )
 _DUE_SIGHTINGS = "SELECT {} FROM lssl_sightings WHERE start_s < ? AND end_s < ? LIMIT 1"
 # A dismissal says nothing about anyone, and can be undone for as long as it lasts.
@@ -44,7 +52,7 @@ def expire(db: Database, now_s: float) -> None:
 def due(db: Database, cutoff_s: float) -> tuple[int, int]:
     """How many people and sightings are older than a time, and would be erased."""
     sightings = db.run(_DUE_SIGHTINGS.format("COUNT(*)"), cutoff_s, cutoff_s)
-    return len(db.run(_DUE_PEOPLE, cutoff_s)), sightings[0][0]
+    return len(db.run(_DUE_PEOPLE, cutoff_s, cutoff_s)), sightings[0][0]
 
 
 def scrub_if_due(db: Database) -> None:
@@ -73,8 +81,8 @@ def _delete_before(db: Database, cutoff_s: float) -> None:
     if (
         db.run(_DUE_SIGHTINGS.format(1), cutoff_s, cutoff_s)
         or db.run(_DUE_EDITS, cutoff_s)
-        or db.run(_DUE_PEOPLE, cutoff_s)
-        or db.run(_DUE_TEMPLATES, cutoff_s)
+        or db.run(_DUE_PEOPLE, cutoff_s, cutoff_s)
+        or db.run(_DUE_TEMPLATES, cutoff_s, cutoff_s)
     ):
         with writing(db) as writer:
             _erase_before(writer, cutoff_s)
@@ -95,9 +103,9 @@ def _erase_before(writer: Writer, cutoff_s: float) -> None:
     writer.drop_sightings(key for (key,) in of_dismissed)
     writer.drop_edits(edit for (edit,) in db.run(_DUE_EDITS, cutoff_s))
     footage.count_until(db, cutoff_s)
-    for (person,) in db.run(_DUE_PEOPLE, cutoff_s):
+    for (person,) in db.run(_DUE_PEOPLE, cutoff_s, cutoff_s):
         writer.erase(person, expired=True)
-    for template, person in db.run(_DUE_TEMPLATES, cutoff_s):
+    for template, person in db.run(_DUE_TEMPLATES, cutoff_s, cutoff_s):
         writer.drop_templates([template])
         writer.touch(person)
 

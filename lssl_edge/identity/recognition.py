@@ -6,6 +6,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from lssl_edge.gallery import Replica
 from lssl_edge.identity.appearance import Appearance
 from lssl_edge.identity.census import Census
@@ -20,6 +22,7 @@ from lssl_edge.model.site import Site
 
 DEFAULT_FALSE_ACCEPT = 0.05
 
+_NAME_SHARE = 0.2  # A wrong name does more harm than a wrong count: by default it has 1%.
 _PATIENCE_S = 2.0  # in view, after which someone without colour or a name is said to be so
 _SHORTLIST = 16  # the stored people with the best plain evidence, who are compared closely
 _WORTH_A_SLOT = 0.2  # the cosine under which a stored person could not be a match
@@ -159,8 +162,9 @@ class Recogniser:
         if not change.is_merge and target.person is None:
             given = []
         live = any(s.confirmed and not (entries[s].announced or entries[s].ended) for s in given)
-        strict = live or self._rules.false_accept or any(map(self._gallery.name, people))
-        if strict and change.false_accept > self._rate:
+        named = any(map(self._gallery.name, people))
+        strict = live or self._rules.false_accept or named
+        if strict and change.false_accept > self._rate * (_NAME_SHARE if named else 1):
             return False
         if any(map(self._gallery.is_dismissed, people)):
             unannounced = not any(entries[sighting].announced for sighting in moving)
@@ -240,7 +244,8 @@ class Recogniser:
         ]
         if not wanted or window.room <= len(wanted):
             return []
-        means = gallery.vectors(wanted).gallery[:, :-2]
+        since_s = sighting.end_s - (rules.window_s or math.inf)
+        means = np.array([gallery.look(person, since_s)[:-2] for person in wanted])
         units = self._appearance.units(means, [None] * len(wanted))
         cosines = units @ window.units[self.census.slots[sighting]]
         groups = []

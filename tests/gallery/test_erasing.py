@@ -192,3 +192,17 @@ def test_a_reader_of_the_server_does_not_hold_up_erasure_for_ever(postgres, monk
         with pytest.raises(LsslEdgeError, match=r"traces remain.*another program"):
             gallery.forget("Ann")
         assert gallery.people() == []
+
+
+def test_taking_a_name_away_under_a_retention_can_be_undone(gallery, open_gallery, monkeypatch):
+    now = time.time()
+    with monkeypatch.context() as earlier:
+        earlier.setattr(time, "time", lambda: now - 30 * DAY_S)
+        ann, bo = (gallery.enroll(name, [crop(n, 0), crop(n, 1)]) for n, name in enumerate("AB"))
+    gallery.set_retention(7 * DAY_S)
+    gallery.rename(bo, None), gallery.rename(ann, None)
+    later = open_gallery(None, mode="edit")
+    later.undo()
+    assert (later.name(ann), len(later.crops(ann)), len(later)) == ("A", 2, 2)
+    monkeypatch.setattr(time, "time", lambda: now + 8 * DAY_S)
+    assert [person.id for person in open_gallery(None, mode="edit").people()] == [ann]

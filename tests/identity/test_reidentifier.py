@@ -154,6 +154,21 @@ def test_only_named_people_are_matched_past_the_window():
         assert people(stage.walk(0, 1)) == [3, 2]
 
 
+def test_an_unconfirmed_sighting_is_no_part_of_a_named_person_past_the_window(tmp_path):
+    def evidence_on(day):
+        with Reidentifier("starter", tmp_path / "people.db") as reid:
+            stage = Stage(reid)
+            stage.time_s += day * 86400
+            stage.walk(0)
+            return next(event.evidence for event in stage.events if event.name == "Ada")
+
+    with Gallery(tmp_path / "people.db") as gallery:
+        gallery.enroll("Ada", [photo(0)])
+    first, soon, later = map(evidence_on, (0, 0.5, 30))
+    assert later == pytest.approx(first, abs=0.01)
+    assert soon > first + 0.1
+
+
 def test_known_only_stores_nothing_about_anyone_else():
     with Reidentifier("starter", known_only=True) as reid:
         ada = reid.gallery.enroll("Ada", [photo(0)])

@@ -77,6 +77,12 @@ class ReplicaView:
         return self._index.vectors([self._present(person) for person in people])
 
     @locked
+    def look(self, person: int, since_s: float) -> Floats:
+        """A gallery vector `[K]`, from photos, confirmed sightings and the others since a time."""
+        vector: Floats = self._index.get(self._present(person)).mean(since_s)[1]
+        return vector
+
+    @locked
     def count_seen(self, since_s: float, until_s: float) -> int:
         """How many people were last seen since one time, and first seen by another."""
         return self._index.count_seen(since_s, until_s)
