@@ -96,7 +96,7 @@ def time_requests(path, matcher):
     requests = [("people",), ("people?order=sightings",), ("people?text=ann",), ("people/5000",)]
     requests += [("people/5000/portrait",), ("people/5000/alike",), ("question",)]
     requests += [("edits/rename", {"person": 7, "name": "Ann"}), (f"visits?{day}",), search, search]
-    server = Server("0")
+    server = Server("0", path)
     with serving_gallery(server, path, matcher):
         for route, *body in requests:
             before_s = time.process_time()

@@ -31,6 +31,12 @@ def _fail_skips_in_ci(report):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_home_folders(tmp_path_factory):
+    """Tokens and outboxes stay out of the developer's home."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     folder = ROOT.parent / "shared" / "data"

@@ -62,10 +62,13 @@ def serving(*arguments, **options):
 
 
 def ask(address, path, body=None, headers=()):
-    """GET, or POST a body. Gives the response, with its content as `answer`."""
+    """GET, or POST a body, with the address's token. The response's content is its `answer`."""
     connection = HTTPConnection("127.0.0.1", urlsplit(address).port, timeout=120)
     sent = body if body is None or isinstance(body, bytes) else json.dumps(body)
-    headers = {"Content-Type": "application/json", **dict(headers)}
+    token = urlsplit(address).query.removeprefix("token=")
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"} | dict(
+        headers
+    )
     connection.request("GET" if body is None else "POST", path, sent, headers)
     response = connection.getresponse()
     response.answer = response.read()

@@ -52,7 +52,7 @@ def photograph_gallery(page: Page) -> None:
         reidentifier.gallery.rename(1, "Ann")
     sheet = Image.open("sheet.png")
     save(sheet.crop((0, 0, 780, sheet.height)), "sheet.png")  # two cards wide; the rest is blank
-    server = Server("0")
+    server = Server("0", path)
     with serving_gallery(server, path, matcher):
         page.goto(f"{server.url}#person/1")
         page.wait_for_load_state("networkidle")

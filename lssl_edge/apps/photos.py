@@ -1,17 +1,20 @@
 """A photo to the crop of the person in it."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from lssl_edge.apps.match import Probes
 from lssl_edge.base.arrays import Floats, Image
 from lssl_edge.base.boxes import areas, heights
 from lssl_edge.base.errors import InputError
+from lssl_edge.base.files import PathLike
 from lssl_edge.base.images import CROP_ASPECT, looks_like_scene
+from lssl_edge.datasets import Skipped, load_samples
+from lssl_edge.datasets.images import read_batches
 from lssl_edge.detection.detector import Detections
 from lssl_edge.features import crop_boxes
+from lssl_edge.gallery.gallery import spread
+from lssl_edge.gallery.storage.codec import shrink
 
 Find = Callable[[Image], Detections]
 
@@ -21,30 +24,53 @@ _BYSTANDER_HEIGHT = 1 / 3  # of the tallest person's
 _MOST_LISTED = 8
 
 
-def find_people(probes: Probes, find: Find | None, tell: Callable[[str], None]) -> Probes:
-    """Each photo cut to its one person. With no detector, whole scenes are only pointed out."""
-    if not isinstance(photos := probes.samples, list):
-        return probes
-    crops, scenes = [], []
-    for name, photo_bgr in zip(probes.names, photos, strict=True):
-        crop = None if find is None else _person_in(name, photo_bgr, find, tell)
+def read_photos(
+    given: Sequence[PathLike],
+    box_xyxy: Sequence[float] | None,
+    find: Find | None,
+    tell: Callable[[str], None],
+) -> list[Image]:
+    """The small crops to enrol someone from, out of images, folders or manifests."""
+    samples = load_samples(*given)
+    if not samples.paths:
+        raise InputError(f"{samples.source}: holds no images. Give photos, or a folder of them.")
+    if box_xyxy is not None and len(samples.paths) > 1:
+        raise InputError("--box is for one photo. Enrol the photos one at a time, under one name.")
+    paths = [samples.paths[row] for row in spread(len(samples.paths))]
+    if len(paths) < len(samples.paths):
+        tell(f"Of {len(samples.paths)} photos, {len(paths)} are kept, evenly spaced.")
+    crops, skipped = [], list[Skipped]()
+    for batch in read_batches(paths, skipped.append):
+        for row, photo in zip(*batch, strict=True):
+            if box_xyxy is None:
+                crops.append(shrink(person_in(paths[row], photo, find, tell)))
+                continue
+            try:
+                crops += map(shrink, crop_boxes(photo, [box_xyxy]))
+            except InputError as error:
+                raise InputError(f"{paths[row]}: {error}") from error
+    faults = [f"{path}: {reason}" for path, reason in (*skipped, *samples.skipped)]
+    if not crops:
+        raise InputError(faults[0])
+    for fault in faults:
+        tell(f"skipped {fault}")
+    return crops
+
+
+def person_in(name: str, photo_bgr: Image, find: Find | None, tell: Callable[[str], None]) -> Image:
+    """A photo cut to its one person. A whole scene in which they cannot be found is refused."""
+    crop = None if find is None else _found_in(name, photo_bgr, find, tell)
+    if crop is None and looks_like_scene(photo_bgr):
         rows, columns = photo_bgr.shape[:2]
-        if crop is None and looks_like_scene(photo_bgr):
-            scenes.append(f"{name} ({columns}x{rows})")
-        crops.append(photo_bgr if crop is None else crop)
-    if scenes:
-        more = f", like {len(scenes) - 1:,} more," if len(scenes) > 1 else ""
         remedy = "The detector finds nobody, so" if find else "Add --detector yolox-nano, or"
-        tell(
-            f"{scenes[0]}{more} looks like a whole scene, but is compared as a crop of one person. "
-            f"{remedy} give the person's --box X1,Y1,X2,Y2."
+        raise InputError(
+            f"{name}: at {columns}x{rows} it is a whole scene, not one person from head to foot. "
+            f"{remedy} crop it, or give the person's --box X1,Y1,X2,Y2."
         )
-    return replace(probes, samples=crops)
+    return photo_bgr if crop is None else crop
 
 
-def _person_in(
-    name: str, photo_bgr: Image, find: Find, tell: Callable[[str], None]
-) -> Image | None:
+def _found_in(name: str, photo_bgr: Image, find: Find, tell: Callable[[str], None]) -> Image | None:
     rows, columns = photo_bgr.shape[:2]
     if CROP_ASPECT * columns <= rows <= _TALLEST_CROP:
         return photo_bgr

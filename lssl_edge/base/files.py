@@ -13,12 +13,19 @@ from lssl_edge.base.errors import InputError, LsslEdgeError
 
 PathLike = str | os.PathLike[str]
 
+OWNER_ONLY = 0o600
+
 _diverted: ContextVar[dict[Path, Path] | None] = ContextVar("diverted", default=None)
 
 
 def natural_key(name: str) -> tuple[str, str]:
     """A sort key that puts `2` before `10`, and ignores case."""
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name.casefold()), name
+
+
+def state_folder() -> Path:
+    """Where this user's runs keep what must survive a restart."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "lssl-edge")
 
 
 def require_file(path: PathLike) -> Path:
@@ -54,14 +61,18 @@ def check_parent(path: Path) -> None:
 
 
 @contextmanager
-def atomic_output(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds."""
+def atomic_output(path: PathLike, *, private: bool = True) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds.
+
+    Most outputs show people or where they were, so only their owner can read them.
+    """
     path = check_output(path)
     target = path.resolve()  # write through a symlink, as open() would
     if target.exists() and not target.is_file():
         raise InputError(f"{path}: is a device or a pipe. Give the name of a file to write.")
     partial = target.with_name(f".{target.stem[:64]}.{os.urandom(4).hex()}.part{path.suffix}")
     try:
+        partial.touch(OWNER_ONLY if private else 0o666)
         yield partial
         with partial.open("r+b") as written:
             os.fsync(written.fileno())
@@ -99,7 +110,7 @@ def keeping_earlier_outputs() -> Iterator[dict[Path, Path]]:
         _diverted.reset(token)
 
 
-def write_atomically(path: PathLike, content: bytes) -> None:
+def write_atomically(path: PathLike, content: bytes, *, private: bool = False) -> None:
     """Replace `path` with `content`, or leave it as it was."""
-    with atomic_output(path) as partial:
+    with atomic_output(path, private=private) as partial:
         partial.write_bytes(content)

@@ -12,8 +12,8 @@ from lssl_edge.cli import gallery_corrections, gallery_reports, serve
 from lssl_edge.cli.command import Commands
 from lssl_edge.cli.gallery_arguments import PERSON_HELP, File, People, Who
 from lssl_edge.cli.gallery_retention import Yes, agree, agree_to_period, erased, parse_period
-from lssl_edge.cli.options import Box, Json, parse_box
-from lssl_edge.cli.output import remark, report
+from lssl_edge.cli.options import Box, Json, option, parse_box
+from lssl_edge.cli.output import note, report
 
 app = Commands(
     help="Enrol, list, correct and forget people, and count their visits.",
@@ -28,20 +28,23 @@ def enroll(
     name: Annotated[str, Argument(metavar="NAME", help="A new name, or one to add photos to.")],
     photos: Annotated[
         list[str],
-        Argument(metavar="PHOTO...", help="Images or folders, cropped from head to foot."),
+        Argument(metavar="PHOTO...", help="Images or folders, each of one whole person."),
     ],
     box: Box = None,
+    detector: Annotated[
+        str | None, option("ONNX", "Find the person in each photo: yolox-nano, or a YOLO file.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Add a named person from photos. It needs no model, and makes FILE if need be."""
+    from lssl_edge.apps.photos import read_photos
+    from lssl_edge.detection.network.yolo import Yolo
     from lssl_edge.gallery import Gallery
-    from lssl_edge.gallery.enrolment import read_photos
     from lssl_edge.gallery.storage.reads import clean_name
 
     name = clean_name(name)
-    crops, remarks = read_photos(photos, parse_box(box))
-    for line in remarks:
-        remark(f"note: {line}")
+    find = None if detector is None else Yolo(detector).find
+    crops = read_photos(photos, parse_box(box), find, note)
     with Gallery(file) as gallery:
         person = gallery.enroll(name, crops)
     text = f"Enrolled {name} as person {person}, from {counted(len(crops), 'photo')}."

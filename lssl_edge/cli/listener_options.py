@@ -41,9 +41,9 @@ class ListenerOptions:
 
         return [Sender(self.mqtt, self.webhook or (), thumbnails=self.thumbnails)]
 
-    def server(self) -> "AbstractContextManager[Server | None]":
+    def server(self, gallery: str | None) -> "AbstractContextManager[Server | None]":
         """The page's port, if it is asked for."""
-        return nullcontext() if self.serve is None else closing(open_server(self.serve))
+        return nullcontext() if self.serve is None else closing(open_server(self.serve, gallery))
 
 
 @contextmanager

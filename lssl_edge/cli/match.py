@@ -9,7 +9,15 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.cli import options as shared
 from lssl_edge.cli import video_options as video
 from lssl_edge.cli.option_groups import with_option_groups
-from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, report_skipped, say
+from lssl_edge.cli.output import (
+    note,
+    print_json,
+    print_table,
+    progress_bars,
+    remark,
+    report_skipped,
+    say,
+)
 
 if TYPE_CHECKING:
     from lssl_edge.apps.match import Match, Probes
@@ -84,8 +92,10 @@ def match(
 def _people_in(
     probes: "Probes", footage: video.VideoOptions, threads: int | None, provider: str | None
 ) -> "Probes":
-    from lssl_edge.apps.photos import find_people
+    from lssl_edge.apps.photos import person_in
 
+    if not isinstance(probes.samples, list):
+        return probes
     find = None
     if footage.detector is not None:
         from lssl_edge.detection.classes import parse_classes
@@ -93,7 +103,8 @@ def _people_in(
 
         classes = parse_classes(footage.classes or ())
         find = Yolo(footage.detector, footage.min_score, threads, provider, classes).find
-    return find_people(probes, find, lambda message: remark(f"note: {message}"))
+    photos = zip(probes.names, probes.samples, strict=True)
+    return replace(probes, samples=[person_in(*photo, find, note) for photo in photos])
 
 
 def _refuse_video_options(footage: video.VideoOptions, sheet: str | None) -> None:

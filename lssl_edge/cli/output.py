@@ -51,6 +51,11 @@ def remark(text: str) -> None:
     print(plain(text), file=sys.stderr, flush=True)
 
 
+def note(text: str) -> None:
+    """Print something that the user should know, while the work goes on."""
+    remark(f"note: {text}")
+
+
 def report_skipped(skipped: tuple[str, str]) -> None:
     """Print a file that was left out, and why."""
     remark("  skipped {}: {}".format(*skipped))

@@ -13,8 +13,8 @@ from lssl_edge.cli.video_options import stop_on_signals
 if TYPE_CHECKING:
     from lssl_edge.apps.serving.server import Server
 
-ADDRESS_HELP = "Serve the page here. With a host such as 0.0.0.0, it demands a token."
-_MODEL_HELP = "The model that searches from a photo. Give the one that watches."
+ADDRESS_HELP = "Serve the page here, to those who have its token. 0.0.0.0 is the network."
+_MODEL_HELP = "The model that searches from a photo. Default: the gallery's own."
 
 
 def serve(
@@ -22,20 +22,20 @@ def serve(
     address: Annotated[
         str, Option("--serve", "--port", metavar="[HOST:]PORT", help=ADDRESS_HELP)
     ] = "8080",
-    model: Annotated[str, Option("--model", metavar="MODEL", help=_MODEL_HELP)] = "starter",
+    model: Annotated[str | None, Option("--model", metavar="MODEL", help=_MODEL_HELP)] = None,
 ) -> None:
     """Name, correct and count people on a page in a browser."""
-    with stop_on_signals() as stop, closing(open_server(address)) as server:
+    with stop_on_signals() as stop, closing(open_server(address, file)) as server:
         from lssl_edge.apps.serving.page import serving_gallery
         from lssl_edge.model.matcher import Matcher
 
-        with serving_gallery(server, file, Matcher(model)):
+        with serving_gallery(server, file, None if model is None else Matcher(model)):
             announce(server)
             while not stop.wait(1):  # On Windows, a wait without end would not hear Ctrl-C.
                 pass
 
 
-def open_server(address: str) -> "Server":
+def open_server(address: str, gallery: str | None) -> "Server":
     """Take the port, or say what is missing."""
     try:
         import starlette  # noqa: F401
@@ -46,7 +46,7 @@ def open_server(address: str) -> "Server":
         ) from error
     from lssl_edge.apps.serving.server import Server
 
-    return Server(address)
+    return Server(address, gallery)
 
 
 def announce(server: "Server") -> None:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 EXAMPLE = "Example: lssl-edge watch starter video.avi --video out.mp4"
 
 _SOURCES = "Videos, folders, webcam numbers, or rtsp://, rtmp:// or http:// addresses."
-_RATE = "The chance that a stranger is taken for someone in the gallery, such as 0.01."
+_RATE = "The chance that a stranger is taken for a returning person (0.05). Names get a fifth."
 _LEARN = "Train on --gallery from time to time. Keep each better model in this file, and use it."
 _NOBODY = "note: nobody was found. --video out.mp4 shows the picture, the boxes and the zones."
 _NOTHING_MOVED = (
@@ -115,7 +115,7 @@ def watch(
             )
 
         with ExitStack() as stack:
-            server = stack.enter_context(audience.server())
+            server = stack.enter_context(audience.server(gallery))
             first, learners = network.in_place_of(model), []
             if learn is not None and gallery is not None:
                 learners = [stack.enter_context(closing(Learner(first, gallery, learn, begin)))]

@@ -1,6 +1,7 @@
 """Run a model file: crops or features in, vectors and scores out."""
 
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ class Matcher:
         self, model: PathLike | bytes, *, threads: int | None = None, provider: str | None = None
     ) -> None:
         self._name = "the model" if isinstance(model, bytes) else str(model)
+        self.file = None if isinstance(model, bytes) or model == STARTER else Path(model).resolve()
         self._session: Any = None
         if model == STARTER:
             from lssl_edge.model.starter import starter

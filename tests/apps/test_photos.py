@@ -4,19 +4,19 @@ import cv2
 import numpy as np
 import pytest
 
-from lssl_edge.apps.match import Probes
-from lssl_edge.apps.photos import find_people
+from lssl_edge.apps.photos import person_in
 from lssl_edge.base.errors import InputError
 from lssl_edge.detection.detector import Detections
+from lssl_edge.gallery import Gallery
 from tests.detection.network.test_yolo import network
 from tests.stage import photo, picture
 
 
 def cut(size, boxes):
     """The size of the crop that a photo gives, and what is said. No boxes at all is no detector."""
-    probes, said = Probes(["a.jpg"], [np.zeros((*size[::-1], 3), np.uint8)]), []
+    scene, said = np.zeros((*size[::-1], 3), np.uint8), []
     found = Detections(np.reshape(boxes or [], (-1, 4)), np.ones(len(boxes or [])))
-    [crop] = find_people(probes, None if boxes is None else lambda _: found, said.append).samples
+    crop = person_in("a.jpg", scene, None if boxes is None else lambda _: found, said.append)
     return crop.shape[1::-1], " ".join(said)
 
 
@@ -39,13 +39,12 @@ def test_a_crop_stays_as_it_is(size, boxes):
 
 @pytest.mark.parametrize("size", [(640, 480), (1080, 1920)])
 @pytest.mark.parametrize(("boxes", "advice"), [(None, "--detector"), ([], "finds nobody")])
-def test_a_scene_that_is_taken_as_a_crop_is_pointed_out(size, boxes, advice):
-    kept, said = cut(size, boxes)
-    assert kept == size
-    assert all(words in said for words in ("whole scene", advice, "--box"))
+def test_a_scene_in_which_nobody_is_found_is_refused(size, boxes, advice):
+    with pytest.raises(InputError, match=f"a.jpg: .*whole scene.*{advice}.*--box"):
+        cut(size, boxes)
 
 
-def test_match_finds_the_person_in_a_photo_among_crops(cli, tmp_path):
+def test_match_and_enroll_find_the_person_in_a_photo(cli, tmp_path):
     scene = picture([(2, 300, 230, 120)])[0]
     cv2.imwrite(str(tmp_path / "scene.png"), scene)
     for person in range(4):
@@ -59,3 +58,9 @@ def test_match_finds_the_person_in_a_photo_among_crops(cli, tmp_path):
     )
     assert "--box 280,110,320,230" in out.stderr
     assert json.loads(out.stdout)["matches"][0]["name"] == "2.png"
+    enroll = "gallery", "enroll", "people.db", "Ann", "scene.png"
+    assert "--box" in cli(*enroll, cwd=tmp_path, status=2).stderr
+    assert not (tmp_path / "people.db").exists()
+    cli(*enroll, "--detector", detector, cwd=tmp_path)
+    with Gallery(tmp_path / "people.db") as gallery:
+        assert [crop.shape for crop in gallery.crops("Ann")] == [(120, 40, 3)]

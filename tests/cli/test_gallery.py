@@ -7,7 +7,6 @@ import sys
 from datetime import datetime, timezone
 
 import cv2
-import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -178,12 +177,3 @@ def test_wrong_input_exits_with_2_and_makes_no_file(cli, tmp_path, words, messag
         (tmp_path / name).write_text("some text " * 20)
     assert message in cli("gallery", *words, status=2, cwd=tmp_path).stderr
     assert not list(tmp_path.glob("*.db"))
-
-
-@pytest.mark.parametrize(
-    ("rows", "columns", "noted"), [(480, 640, True), (640, 480, True), (512, 192, False)]
-)
-def test_enrolling_a_whole_photo_is_pointed_out(cli, tmp_path, rows, columns, noted):
-    cv2.imwrite(str(tmp_path / "ann.png"), np.full((rows, columns, 3), 90, np.uint8))
-    said = cli("gallery", "enroll", "people.db", "Ann", "ann.png", cwd=tmp_path).stderr
-    assert ("looks like a whole scene" in said) == noted

@@ -19,7 +19,7 @@ class PatternMatcher:
 
     def __init__(self, model=0):
         self.info = SimpleNamespace(fingerprint=f"model {model}")
-        self.embedded = 0
+        self.embedded, self.file = 0, None
         self._order = np.random.default_rng(model).permutation(96)
 
     def embed(self, crops):

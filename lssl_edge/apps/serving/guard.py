@@ -1,7 +1,6 @@
-"""Who may ask. No other site's page may, and beyond this machine only those with the token."""
+"""Who may ask. No other site's page may, and nobody without the token."""
 
 import hmac
-from ipaddress import ip_address
 from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
@@ -25,18 +24,10 @@ _HEADERS = {
 _POSTED_TYPES = ("application/json", "application/octet-stream")
 
 
-def is_loopback(host: str) -> bool:
-    """Whether a name or an address can only mean this machine."""
-    try:
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
 class Guard:
     """Middleware. `port` keeps the cookies of two pages on one machine apart."""
 
-    def __init__(self, app: ASGIApp, token: str | None, port: int) -> None:
+    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         self._app, self._token, self._cookie = app, token, f"lssl-edge-{port}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,11 +42,7 @@ class Guard:
 
     def _refuse_other_sites(self, request: Request) -> Response | None:
         headers, host = request.headers, request.headers.get("host", "").lower()
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        # A site that points its own name at this machine would pass for the same origin. It has
-        # no token, though, so with one any name will do, as a reverse proxy needs.
-        if self._token is None and not is_loopback(name):
-            return _refusal(403, "This page answers only at localhost, unless it has a token.")
+        # Any `Host` will do, as a proxy needs: a site that points its name here has no token.
         if headers.get("origin", f"://{host}").lower().partition("://")[2] != host:
             return _refusal(403, "Another site's page may not use this one.")
         follows_link = request.method == "GET" and request.scope["path"] == "/"
@@ -68,7 +55,7 @@ class Guard:
 
     def _demand_token(self, request: Request) -> Response | None:
         path = request.scope["path"]
-        if self._token is None or path.startswith("/static/"):
+        if path.startswith("/static/"):
             return None
         if path == "/" and self._is_token(request.query_params.get("token", "").strip()):
             welcome = RedirectResponse("./", 303)  # This takes the token out of the address bar.

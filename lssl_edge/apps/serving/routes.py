@@ -3,6 +3,7 @@
 import json
 import mimetypes
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta, timezone
 from functools import partial
@@ -153,7 +154,10 @@ class _Api:
         return asdict(gallery.visits("hour", since_s=since_s, until_s=until_s, zone=zone))
 
     def map(self, _: Fields) -> Response:
-        site = Site(self._model.matcher.info.site, self._gallery().site())
+        trained = None
+        with suppress(InputError):  # Without its model, a gallery still has its own counts.
+            trained = self._model.matcher.info.site
+        site = Site(trained, self._gallery().site())
         return Response(site_map_svg(site.summary()), media_type="image/svg+xml")
 
     def search(self, given: Fields, rgba: bytes) -> Json:

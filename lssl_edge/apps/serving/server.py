@@ -1,5 +1,6 @@
 """Listen on an address, and answer there from a thread of its own."""
 
+import hashlib
 import os
 import re
 import secrets
@@ -7,13 +8,15 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import quote
+from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
 
-from lssl_edge.apps.serving.guard import Guard, is_loopback
-from lssl_edge.base.errors import InputError
+from lssl_edge.apps.serving.guard import Guard
+from lssl_edge.base.errors import InputError, LsslEdgeError
+from lssl_edge.base.files import PathLike, state_folder, write_atomically
+from lssl_edge.base.gallery_location import is_postgres, split_secrets
 
 TOKEN_VARIABLE = "LSSL_EDGE_TOKEN"
 
@@ -25,7 +28,7 @@ _STOP_WAIT_S = 30  # An edit that is under way is finished first.
 class Server:
     """Takes its port at once, so that a mistake shows before anything else is opened."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, gallery: PathLike | None) -> None:
         found = _ADDRESS.fullmatch(address.strip())
         if not found or int(found["port"]) >= 2**16:
             raise InputError(f"{address}: is not [HOST:]PORT. Give 8080, or 0.0.0.0:8080.")
@@ -33,6 +36,7 @@ class Server:
         chosen = os.environ.get(TOKEN_VARIABLE, "").strip()
         if chosen and not (len(chosen) >= _SHORTEST_TOKEN and chosen.isascii()):
             raise InputError(f"{TOKEN_VARIABLE}: give at least {_SHORTEST_TOKEN} ASCII characters.")
+        self._token = chosen or _lasting_token(gallery)
         try:
             family = socket.AF_INET6 if found["v6"] else socket.AF_INET
             self._socket = socket.create_server((host, int(found["port"])), family=family)
@@ -42,13 +46,12 @@ class Server:
                 f"{address}: cannot be served: {cause}. Give another port, or another host."
             ) from error
         bound, self._port = self._socket.getsockname()[:2]
-        self._token = chosen or (None if is_loopback(bound) else secrets.token_urlsafe(18))
         shown = f"[{host}]" if found["v6"] else host
         shown = socket.gethostname() if bound in ("0.0.0.0", "::") else shown
         self.url = f"http://{shown}:{self._port}/"
         """What to open. It holds the token, unless that is the user's own."""
-        if self._token and not chosen:
-            self.url += f"?token={quote(self._token)}"
+        if not chosen:
+            self.url += f"?token={self._token}"
 
     def close(self) -> None:
         """Give up the port."""
@@ -77,3 +80,20 @@ class Server:
         finally:
             server.should_exit = True
             thread.join(_STOP_WAIT_S)
+
+
+def _lasting_token(gallery: PathLike | None) -> str:
+    """One for each of this user's galleries, so that a restart locks no browser out."""
+    name = os.fspath(gallery or "")
+    name = split_secrets(name)[0] if is_postgres(name) else name and str(Path(name).resolve())
+    path = state_folder() / f"token-{hashlib.sha256(os.fsencode(name)).hexdigest()[:16]}"
+    try:
+        if not path.exists() or path.stat().st_size < _SHORTEST_TOKEN:
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            write_atomically(path, secrets.token_urlsafe(18).encode(), private=True)
+        return path.read_text(errors="replace").strip()
+    except (OSError, LsslEdgeError) as error:
+        raise LsslEdgeError(
+            f"{path.parent}: cannot keep the page's token. Set XDG_STATE_HOME to a folder of "
+            f"your own, or give a token in {TOKEN_VARIABLE}."
+        ) from error

@@ -7,9 +7,9 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
+from lssl_edge.base.files import state_folder
 from lssl_edge.gallery.records import Sighting, content_key
 from lssl_edge.gallery.storage.changes import (
     Change,
@@ -47,8 +47,7 @@ class Outbox:
         if db.path:
             self._folder, self._prefix = db.path.parent, f"{db.path.name}-waiting"
         else:
-            state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
-            self._folder = Path(state) / "lssl-edge"
+            self._folder = state_folder()
             self._prefix = f"{content_key(db.name.encode()):016x}"
         self.path = self._folder / f"{self._prefix}-{secrets.token_hex(4)}.jsonl"
 

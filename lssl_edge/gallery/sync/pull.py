@@ -85,13 +85,16 @@ class Puller:
 
     def retire_old_models(self) -> None:
         """Note that this model is in use, and delete the vectors of those longest out of use."""
-        model = self.matcher.info.fingerprint
-        if schema.models(self.db)[:1] == [model]:
+        model, file = self.matcher.info.fingerprint, self.matcher.file
+        file_name = file and str(file).encode(errors="replace").decode()
+        if (schema.models(self.db)[:1], schema.setting(self.db, "model_file")) == (
+            [model],
+            file_name,
+        ):
             return
         with self.db.transaction():
             used = schema.models(self.db)
-            if used[:1] == [model]:
-                return
+            schema.set_setting(self.db, "model_file", file_name)
             used = [model, *(other for other in used if other != model)]
             for old in used[_MODELS_KEPT:]:
                 self.db.run("DELETE FROM lssl_vectors WHERE model = ?", old)

@@ -40,6 +40,7 @@ def shop(_shop, tmp_path, monkeypatch):
     from lssl_edge.apps.serving.server import Server
 
     monkeypatch.delenv("LSSL_EDGE_TOKEN", raising=False)
-    path, server = shutil.copy(_shop.path, tmp_path), Server("0")
+    path = shutil.copy(_shop.path, tmp_path)
+    server = Server("0", path)
     with serving_gallery(server, path, _shop.matcher), Gallery(path) as gallery:
         yield SimpleNamespace(**vars(_shop) | {"path": path}, url=server.url, gallery=gallery)

@@ -3,6 +3,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from lssl_edge import Gallery, Matcher
+from lssl_edge.base.files import state_folder
+from tests.people import stripe_model
 from tests.serving import ask, serving
 
 FORGET = "/api/edits/forget", {"person": 1}
@@ -11,8 +14,6 @@ FORGET = "/api/edits/forget", {"person": 1}
 @pytest.mark.parametrize(
     "headers",
     [
-        {"Host": "elsewhere.test"},
-        {"Host": "localhost.elsewhere.test", "Origin": "http://localhost.elsewhere.test"},
         {"Origin": "http://127.0.0.1:1"},
         {"Origin": "null"},
         {"Sec-Fetch-Site": "cross-site"},
@@ -29,17 +30,20 @@ def test_only_json_that_is_posted_changes_anything(shop):
     assert ask(shop.url, *FORGET, {"Content-Type": "text/plain"}).status == 415
     assert ask(shop.url, "/api/edits/forget?person=1").status == 405
     assert 1 in shop.gallery
-    assert ask(shop.url, *FORGET, {"Origin": shop.url.rstrip("/")}).answer == {"edit": None}
+    assert ask(shop.url, *FORGET, {"Origin": shop.url.partition("/?")[0]}).answer == {"edit": None}
     assert 1 not in shop.gallery
     page = ask(shop.url, "/", None, {"Sec-Fetch-Site": "cross-site"})  # a link to it
     assert page.status == 200
     assert "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]
 
 
-def test_beyond_loopback_a_token_is_made_and_demanded(shop):
-    with serving("gallery", "serve", shop.path, "--serve", "0.0.0.0:0") as url:
-        token = urlsplit(url).query.removeprefix("token=")
-        assert len(token) > 20
+@pytest.mark.parametrize("address", ["0", "0.0.0.0:0"])
+def test_a_private_token_is_always_demanded_and_survives_a_restart(shop, address):
+    with serving("gallery", "serve", shop.path, "--serve", address) as url:
+        url, token = url.split("?token=")
+        assert (len(token) > 20, shop.url.endswith(token)) == (True, True)
+        kept = [f for f in state_folder().glob("token-*") if f.read_text() == token]
+        assert [file.stat().st_mode & 0o777 for file in kept] == [0o600]
         for path in ("/", "/?token=wrong", "/api/people", f"/api/people?token={token}"):
             assert ask(url, path).status == 401
         assert ask(url, *FORGET, {"Authorization": "Bearer wröng"}).status == 401
@@ -50,7 +54,7 @@ def test_beyond_loopback_a_token_is_made_and_demanded(shop):
             assert ask(url, *FORGET, proof | {"Origin": "http://elsewhere.test"}).status == 403
 
 
-def test_a_chosen_token_is_demanded_on_loopback_too_and_not_printed(shop):
+def test_a_chosen_token_is_not_printed(shop):
     token = "a token of one's own"
     environment = os.environ | {"LSSL_EDGE_TOKEN": token}
     with serving("gallery", "serve", shop.path, "--port", 0, env=environment) as url:
@@ -95,3 +99,15 @@ def test_people_are_found_by_number_or_by_part_of_a_name(shop):
     }.items():
         found = ask(shop.url, f"/api/people?{query}").answer["people"]
         assert [person["id"] for person in found] == expected, query
+
+
+def test_the_search_uses_the_model_of_the_gallery_or_says_what_to_give(shop, tmp_path):
+    model, search = tmp_path / "site.onnx", ("/api/search?width=2&height=2", bytes(16))
+    stripe_model().save(model, "features")
+    Gallery(shop.path, Matcher(model)).close()
+    with serving("gallery", "serve", shop.path, "--serve", 0) as url:
+        answer = ask(url, *search).answer
+        assert (len(answer["people"]), "starter" in answer["note"]) == (11, False)
+    model.unlink()
+    with serving("gallery", "serve", shop.path, "--serve", 0) as url:
+        assert "site.onnx any more. Serve it with --model" in ask(url, *search).answer["error"]

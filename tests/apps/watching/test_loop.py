@@ -1,14 +1,18 @@
+import re
 import shutil
 import threading
 import time
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from lssl_edge.apps.watching import Outputs, watch
 from lssl_edge.base.errors import InputError
+from lssl_edge.base.ffmpeg import av
 from lssl_edge.base.images import read_image
+from lssl_edge.base.times import parse_time
 from lssl_edge.detection.footage import FootageOptions
 from lssl_edge.detection.mot import read_mot
 from lssl_edge.drawing.annotate import colour_of
@@ -98,6 +102,50 @@ def test_a_file_that_was_stopped_half_way_is_completed_by_a_second_run(clip, tmp
     run(clip, gallery=tmp_path / "people.db", seconds=5.8)
     run(clip, gallery=tmp_path / "people.db")
     assert [sighting.person for sighting in stored(tmp_path / "people.db")[1]] == [1, 2, 1]
+
+
+def other_day(path, created=None):
+    """Two more people pass. `created` is the time that the file says it was made."""
+    with av.open(str(path), "w") as file:
+        file.metadata.update({"creation_time": created} if created else {})
+        stream = file.add_stream("mpeg4", rate=8, width=480, height=270, bit_rate=2_000_000)
+        for image in [*passing(3), *passing(4)]:
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
+        file.mux(stream.encode())
+    return path
+
+
+def test_undated_recordings_of_one_camera_follow_each_other_and_say_when(clip, tmp_path):
+    run(clip, gallery=tmp_path / "people.db")
+    with pytest.warns(UserWarning, match="b.mp4: is taken to begin at") as told:
+        run(f"door={other_day(tmp_path / 'b.mp4')}", gallery=tmp_path / "people.db")
+    sightings = stored(tmp_path / "people.db")[1]
+    assert [sighting.person for sighting in sightings] == [1, 2, 1, 3, 4]
+    assert all(a.end_s < b.start_s for a, b in pairwise(sightings))
+    said = re.search("at (.*?),", str(told[0].message))[1]
+    assert 0 < sightings[3].start_s - parse_time(said) < 3
+
+
+def test_a_recording_begins_when_the_file_says(tmp_path):
+    summary, _ = run(other_day(tmp_path / "b.mp4", "2025-03-01T12:00:00Z"))
+    assert 0 < summary.people[0].first_s - 1_740_830_400 < 2
+
+
+def test_forgetting_costs_nobody_else_a_sighting_and_holds_for_the_same_file(clip, tmp_path):
+    gallery, later = tmp_path / "people.db", other_day(tmp_path / "b.mp4")
+    run(clip, gallery=gallery)
+    with Gallery(gallery) as opened:
+        opened.forget(1)
+    for source, options in ((f"door={later}", {}), (clip, {}), (f"gate={clip}", {"fps": 4})):
+        run(source, gallery=gallery, **options)
+    with Gallery(gallery) as opened:
+        assert [sighting.person for sighting in opened.sightings()] == [2, 3, 4]
+
+
+def test_pictures_and_tracks_of_people_are_as_private_as_the_gallery(clip, tmp_path):
+    (tmp_path / "out.png").touch(0o644)
+    summary, _ = run(clip, outputs=outputs_in(tmp_path))
+    assert [path.stat().st_mode & 0o777 for path in summary.files] == [0o600] * 3
 
 
 def test_known_only_keeps_nothing_of_others(clip, tmp_path):
