@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from lssl_edge.base.errors import InputError
 
@@ -38,9 +38,10 @@ def parse_address(text: str, schemes: tuple[str, ...] = _SCHEMES) -> Address:
     login, place = _split_login(rest)
     authority, path = re.split(r"(?=[/?]|$)", place, maxsplit=1)
     host = VARIABLE.sub(lambda found: read_variable(found[1]), authority)
-    if not _HOST.fullmatch(host):
+    if not _is_host(host):
         raise InputError(
-            f"a stream's address has no valid host. Write {scheme}://USER:PASSWORD@HOST:PORT/PATH."
+            f"a stream's address has no valid host or port. "
+            f"Write {scheme}://USER:PASSWORD@HOST:PORT/PATH."
         )
     path = VARIABLE.sub(lambda found: _quote(read_variable(found[1]), safe="/"), path)
     credentials = ":".join(map(_encode, login.split(":", 1))) + "@" if login else ""
@@ -52,6 +53,13 @@ def read_variable(name: str) -> str:
     if name not in os.environ:
         raise InputError(f"the environment variable {name} is not set. Export it first.")
     return os.environ[name]
+
+
+def _is_host(text: str) -> bool:
+    try:
+        return bool(_HOST.fullmatch(text)) and urlsplit(f"//{text}").port != 0
+    except ValueError:  # a port above 65535, or brackets that hold no IPv6 address
+        return False
 
 
 def _split_login(rest: str) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from heapq import heappop, heappush
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -47,16 +47,18 @@ class Picture:
 class Video:
     """The video stream of an open file or address."""
 
-    def __init__(self, location: str | Path, options: Mapping[str, str] | None = None) -> None:
-        # The prefix keeps FFmpeg from taking a file's name for an address.
-        url = f"file:{location.absolute()}" if isinstance(location, Path) else location
+    def __init__(self, source: Any, options: Mapping[str, str] | None = None, **how: Any) -> None:
+        """`source` is a `Path`, an address or a file object. `how` is passed to `av.open`."""
         limit = {"max_pixels": str(MAX_FRAME_PIXELS)}
-        self.container = av.open(
-            url,
+        self.container: av.container.InputContainer = av.open(
+            # The prefix keeps FFmpeg from taking a file's name for an address.
+            f"file:{source.absolute()}" if isinstance(source, Path) else source,
+            "r",
             options=limit,
             # PyAV would have missing timestamps invented, for which FFmpeg reads far ahead.
             container_options={"fflags": "-genpts", **(options or {})},
             **ANY_TAGS,
+            **how,
         )
         try:
             self.stream = self._video_stream()
@@ -99,6 +101,11 @@ class Video:
     @property
     def duration_s(self) -> float:
         return (self.container.duration or 0) / av.time_base
+
+    @property
+    def size_bytes(self) -> int:
+        """As stated, or 0."""
+        return max(self.container.size or 0, 0)
 
     def pictures(self) -> Iterator[Picture]:
         """Every frame that can be decoded. Errors end it only if nothing more can be read."""
@@ -155,7 +162,7 @@ class Video:
         if self.format == "avi":  # It states ticks, or 2**30 if it was written to a pipe.
             return self._last_tick + self._step_ticks < self.stream.frames < 2**30
         if self.format == "mpegts":
-            return all((self.container.size or 0) % size for size in _TS_PACKET_BYTES)
+            return all(self.size_bytes % size for size in _TS_PACKET_BYTES)
         states_its_end = self.format in ("matroska", "flv")
         return states_its_end and self.duration_s - self._end_s > 1.5 / (self.fps or 1)
 

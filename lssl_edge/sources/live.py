@@ -1,6 +1,7 @@
 """The frames of one connection to a webcam, a stream, a snapshot address or a web server's file."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
@@ -18,9 +19,13 @@ from lssl_edge.sources.timing import ASSUMED_FPS, Lag, Pacer, Timeline, credible
 SNAPSHOT_FPS = 10.0  # Tracks need about 7 frames a second.
 _MOST_MISSED_SNAPSHOTS = 3  # in a row; a camera that is busy for a moment is not lost
 _MOST_LAG_S = 5.0
-_FRAGMENTED = ("mov", "hls", "dash", "flv", "mpegts", "matroska")
+_FRAGMENTED = ("mov", "hls", "flv", "mpegts", "matroska")
 _FRAGMENT_S = 10.0  # the longest that servers commonly make
 _FAKE_LENGTH_BYTES = 2**30  # Some cameras announce an endless stream as a very long file.
+_ALLOW_ON_MACOS = (
+    ", or this terminal may not use it yet. Allow that in System Settings, under Privacy & "
+    "Security and Camera, and run this again"
+)
 
 
 @dataclass(frozen=True)
@@ -50,12 +55,19 @@ def open_webcam(device: int | str) -> cv2.VideoCapture:
     return cv2.VideoCapture(device, cv2.CAP_V4L2)
 
 
+def ask_for_webcam(device: int | str) -> None:
+    """OpenCV can show macOS's request for permission only from the main thread."""
+    if sys.platform == "darwin":
+        open_webcam(device).release()
+
+
 def webcam_arrivals(device: int | str) -> Arrivals:
     """A webcam's frames, through OpenCV."""
     capture = open_webcam(device)
     try:
         if not capture.isOpened():
-            raise CameraError("cannot be opened: it is absent or in use")
+            remedy = _ALLOW_ON_MACOS if sys.platform == "darwin" else ""
+            raise CameraError(f"cannot be opened: it is absent or in use{remedy}")
         width, height = map(capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
         if width * height > MAX_FRAME_PIXELS:
             raise CameraError(f"is refused: it is past the limit of {MAX_FRAME_PIXELS:,} pixels")
@@ -73,7 +85,7 @@ def stream_arrivals(connector: Connector, fps: float | None) -> Arrivals:
         due_s, count = time.monotonic() + interval_s, 0
         try:
             with connector.open() as video:
-                is_image = video.format == "image2" or video.format.endswith("_pipe")
+                is_image = video.format.endswith("_pipe")
                 is_file = not is_image and _has_an_end(video)
                 pause_s = interval_s if is_image else _FRAGMENT_S * (video.format in _FRAGMENTED)
                 for arrival in _arrivals(video, is_file, pause_s):
@@ -92,12 +104,13 @@ def stream_arrivals(connector: Connector, fps: float | None) -> Arrivals:
 
 
 def _has_an_end(video: Video) -> bool:
-    if video.format in ("hls", "dash"):
+    if video.format == "hls":
         return video.duration_s > 0
     if video.format in ("rtsp", "mpjpeg", "mjpeg"):
         return False
-    size = video.container.size or 0
-    return size > 0 and (size < _FAKE_LENGTH_BYTES or video.stream.frames > 1)
+    return video.size_bytes > 0 and (
+        video.size_bytes < _FAKE_LENGTH_BYTES or video.stream.frames > 1
+    )
 
 
 def _arrivals(video: Video, is_file: bool, pause_s: float) -> Generator[Arrival, None, None]:

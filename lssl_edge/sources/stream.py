@@ -19,7 +19,13 @@ from lssl_edge.sources.connection import (
     RefusedError,
 )
 from lssl_edge.sources.frame import DamageNotices, Frame, Health, RateLimiter
-from lssl_edge.sources.live import Arrival, Arrivals, stream_arrivals, webcam_arrivals
+from lssl_edge.sources.live import (
+    Arrival,
+    Arrivals,
+    ask_for_webcam,
+    stream_arrivals,
+    webcam_arrivals,
+)
 from lssl_edge.sources.names import Live
 from lssl_edge.sources.shape import Shape, Straightener
 from lssl_edge.sources.timing import Clock
@@ -59,6 +65,8 @@ class LiveReader:
         self._newest: deque[Frame] = deque(maxlen=1)
         self._news: deque[Health] = deque()
         self._was_up = False
+        if not isinstance(source.device, Address):
+            ask_for_webcam(source.device)
         self._start_thread()
 
     def take(self) -> tuple[Frame | None, list[Health]]:

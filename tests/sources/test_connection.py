@@ -1,7 +1,6 @@
 """Kinds of address, passwords, certificates and proxies, against the tests' own servers."""
 
 import socket
-import ssl
 import subprocess
 import threading
 import time
@@ -18,6 +17,7 @@ from lssl_edge.sources import stream
 from lssl_edge.sources.timing import Pacer
 from tests.clips import kinds, needs_ffmpeg, number_of, numbered, read, write_numbered
 from tests.rtsp import ffmpeg, h264
+from tests.web import issue, server_context
 
 
 class Snapshots(BaseHTTPRequestHandler):
@@ -51,9 +51,7 @@ def camera(certificate=None, first_delay_s=0):
         server.logins, server.first_delay_s = [], first_delay_s
         server.handle_error = lambda *_: None
         if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate, certificate.with_suffix(".key"))
-            server.socket = context.wrap_socket(server.socket, server_side=True)
+            server.socket = server_context(certificate).wrap_socket(server.socket, server_side=True)
         scheme = "https" if certificate else "http"
         server.url = f"{scheme}://admin:s%40d@127.0.0.1:{server.server_port}/snap.jpg"
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
@@ -61,14 +59,6 @@ def camera(certificate=None, first_delay_s=0):
             yield server
         finally:
             server.shutdown()
-
-
-def self_signed(path):
-    """For a name by which the camera is not reached, as cameras' own are."""
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ipcam"
-    files = ["-out", path, "-keyout", path.with_suffix(".key")]
-    subprocess.run([*command.split(), *files], check=True, capture_output=True)
-    return path
 
 
 def test_a_snapshot_address_is_polled_and_seconds_count_from_its_first_frame():
@@ -91,7 +81,7 @@ def test_a_refused_password_is_named_and_not_tried_again_soon():
 
 
 def test_a_self_signed_certificate_is_named_and_can_be_trusted(tmp_path):
-    own, other = self_signed(tmp_path / "own.pem"), self_signed(tmp_path / "other.pem")
+    own, other = issue(tmp_path / "own.pem"), issue(tmp_path / "other.pem")
     with camera(own) as server:
         with pytest.raises(InputError, match=r"self-signed certificate.*--trust-cert"):
             read(server.url, seconds=1)

@@ -4,6 +4,7 @@ import threading
 import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import cv2
 import pytest
@@ -15,6 +16,7 @@ from lssl_edge.sources import stream as streams
 from lssl_edge.sources.timing import Lag
 from tests.clips import kinds, needs_ffmpeg, number_of, numbered, read, write_numbered
 from tests.rtsp import Camera, ffmpeg, h264
+from tests.web import Site
 
 PASSWORD = "p@ss:/?#% é%41'\"\\&hunter2"
 
@@ -101,6 +103,13 @@ def test_a_password_of_any_characters_opens_the_stream(stream, method, monkeypat
 
 
 @needs_ffmpeg
+def test_a_proxy_that_rtsp_does_not_use_is_not_quoted_in_a_warning(stream, recwarn):
+    with Camera(stream) as camera, Site(stream.parent) as proxy:
+        assert read(camera.url(), seconds=0.1, proxy=proxy.url("", "ann:hunter2"))[0]
+    assert [str(warning.message) for warning in recwarn] == []
+
+
+@needs_ffmpeg
 def test_a_refused_password_is_not_printed(stream, cli):
     with Camera(stream, ("admin", "another", "digest")) as camera:
         result = cli("watch", "starter", camera.url("admin:hunter2"), "--seconds", 2, status=2)
@@ -162,6 +171,20 @@ def test_an_absent_webcam_is_an_error_and_not_a_wait(monkeypatch):
     monkeypatch.setattr(live, "open_webcam", lambda _: cv2.VideoCapture())
     with pytest.raises(InputError, match="webcam 3: no frame came"):
         read("3")
+
+
+def test_macos_is_asked_for_the_webcam_in_the_main_thread(monkeypatch):
+    threads = []
+
+    def refused(_):
+        threads.append(threading.current_thread())
+        return cv2.VideoCapture()
+
+    monkeypatch.setattr(live, "open_webcam", refused)
+    monkeypatch.setattr(live, "sys", SimpleNamespace(platform="darwin"))
+    with pytest.raises(InputError, match="Privacy & Security"):
+        read("3")
+    assert threads[0] is threading.main_thread()
 
 
 def test_lag_grows_only_while_decoding_is_slower_than_the_camera():
