@@ -1,12 +1,15 @@
 """A real Mosquitto and a small web server, each on a free port of this machine."""
 
 import json
+import select
 import shutil
 import socket
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 MOSQUITTO = shutil.which("mosquitto") or shutil.which("/usr/sbin/mosquitto")
 USER, PASSWORD = "shop", "p@ss/w:rd#1"
@@ -36,6 +39,9 @@ class Mosquitto:
             f"user root\nlistener {self.port} 127.0.0.1\npassword_file {passwords}\n"
         )
 
+    def configure(self, line):
+        self._settings.write_text(f"{self._settings.read_text()}{line}\n")
+
     def start(self):
         from paho.mqtt.client import CallbackAPIVersion, Client
 
@@ -60,6 +66,43 @@ class Mosquitto:
 
     def payloads(self, topic):
         return [payload.decode() for name, payload in self.heard if name == topic]
+
+
+class Network(ThreadingTCPServer):
+    """The way to a broker. With `only_mqtt_3` it answers MQTT 5 as an older broker does."""
+
+    daemon_threads = True
+
+    def __init__(self, broker, only_mqtt_3=False):
+        super().__init__(("127.0.0.1", 0), _Link)
+        self.port, self.broker, self.only_mqtt_3 = self.server_address[1], broker, only_mqtt_3
+        self.links = []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+        for _, far in self.links:
+            far.close()
+
+
+class _Link(BaseRequestHandler):
+    """When the client's end breaks, the broker is not told, as when a cable is pulled."""
+
+    def handle(self):
+        near = self.request
+        if self.server.only_mqtt_3 and b"MQTT\x05" in near.recv(4096, socket.MSG_PEEK):
+            near.recv(4096)
+            near.sendall(b"\x20\x02\x00\x01")  # CONNACK: unacceptable protocol version
+            return
+        far = socket.create_connection(("127.0.0.1", self.server.broker.port))
+        self.server.links.append((near, far))
+        with suppress(OSError, ValueError):
+            while True:
+                source = select.select([near, far], [], [])[0][0]
+                if not (data := source.recv(4096)):
+                    return
+                (far if source is near else near).sendall(data)
 
 
 class Hook(ThreadingHTTPServer):

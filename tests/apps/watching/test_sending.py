@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import socket
 from base64 import b64decode
 from types import SimpleNamespace
 from urllib.parse import quote
@@ -12,15 +13,16 @@ from jinja2 import Template
 
 from lssl_edge.apps.watching.sending import courier
 from lssl_edge.apps.watching.sending.courier import Courier
-from lssl_edge.apps.watching.sending.home_assistant import discovery
+from lssl_edge.apps.watching.sending.home_assistant import discovery, states
 from lssl_edge.apps.watching.sending.sender import Sender
 from lssl_edge.apps.watching.sending.webhook import Webhook
+from lssl_edge.apps.watching.status import Status
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.times import DAY_S
 from lssl_edge.identity.reidentifier import Reidentifier
 from lssl_edge.sources.addresses import parse_address
 from tests.clips import passing, write_video
-from tests.receivers import MOSQUITTO, PASSWORD, USER, Hook, Mosquitto, wait_until
+from tests.receivers import MOSQUITTO, PASSWORD, USER, Hook, Mosquitto, Network, wait_until
 from tests.stage import Stage
 
 
@@ -46,12 +48,12 @@ def _short_waits(monkeypatch):
     monkeypatch.setattr(courier, "_FIRST_WAIT_S", 0.02)
 
 
-def to_broker(broker, password=PASSWORD):
+def to_broker(broker, password=PASSWORD, topic="", retained=(("lssl-edge/state", "1"),)):
     from lssl_edge.apps.watching.sending.mqtt import Broker
 
     login = f"{USER}:{quote(password, safe='')}"
-    address = parse_address(f"mqtt://{login}@127.0.0.1:{broker.port}", ("mqtt",))
-    return Courier(Broker(address, lambda: {"lssl-edge/state": "1"}))
+    address = parse_address(f"mqtt://{login}@127.0.0.1:{broker.port}/{topic}", ("mqtt",))
+    return Courier(Broker(address, lambda: dict(retained)))
 
 
 def test_a_run_reaches_a_broker_and_a_webhook_but_no_proxy(cli, broker, hook, tmp_path):
@@ -91,8 +93,8 @@ def test_a_run_reaches_a_broker_and_a_webhook_but_no_proxy(cli, broker, hook, tm
         if topic.startswith("homeassistant/"):
             entity = json.loads(payload)
             template = Template(entity["value_template"])
-            states = map(json.loads, broker.payloads(entity["state_topic"]))
-            shown[entity["name"]] = [template.render(value_json=state) for state in states]
+            values = map(json.loads, broker.payloads(entity["state_topic"]))
+            shown[entity["name"]] = [template.render(value_json=state) for state in values]
     assert shown["Visitors today"][-1] == "2"
     assert "1" in shown["Occupancy"]
     assert shown["Occupancy"][-1] == "0"
@@ -140,6 +142,67 @@ def test_events_wait_for_a_broker_that_is_down_and_states_are_published_again(br
     sending.finish()
     wait_until(lambda: broker.payloads("lssl-edge/events") == ["after"])
     assert broker.payloads("lssl-edge/state") == ["1"]
+
+
+def test_the_will_of_a_lost_connection_does_not_overwrite_online(broker):
+    broker.start()
+    with Network(broker) as network:
+        sending = to_broker(network)
+        wait_until(lambda: broker.payloads("lssl-edge/state"))
+        near, far = network.links[0]
+        near.shutdown(socket.SHUT_RDWR)
+        wait_until(lambda: len(broker.payloads("lssl-edge/state")) == 2)
+        far.close()  # Only now would the broker notice the loss.
+        sending.send(b"event")
+        wait_until(lambda: broker.payloads("lssl-edge/events"))
+        assert broker.payloads("lssl-edge/status")[-1] == "online"
+        sending.finish()
+
+
+def test_what_a_broker_refuses_is_reported_and_holds_up_nothing_else(broker, tmp_path):
+    rights = ["read #", "write lssl-edge/status", "write lssl-edge/events"]
+    (tmp_path / "acl").write_text("\ntopic ".join([f"user {USER}", *rights]))
+    broker.configure(f"acl_file {tmp_path / 'acl'}")
+    broker.start()
+    sending = to_broker(broker)
+    sending.send(b"event")
+    sending.finish()
+    [notice] = sending.take_news()
+    assert (notice.kind, "lssl-edge/state" in notice.message) == ("receiver_refused", True)
+    wait_until(lambda: broker.payloads("lssl-edge/events") == ["event"])
+
+    sending = to_broker(broker, topic="other")
+    sending.send(b"event")
+    sending.finish()
+    [notice] = [notice for notice in sending.take_news() if notice.kind == "dropped"]
+    assert "other/events (Not authorized)" in notice.message
+
+
+@pytest.mark.parametrize("only_mqtt_3", [False, True])
+def test_events_reach_a_broker_that_retains_nothing_or_lacks_mqtt_5(broker, only_mqtt_3):
+    broker.configure(f"retain_available {str(only_mqtt_3).lower()}")
+    broker.start()
+    with Network(broker, only_mqtt_3) as network:
+        sending = to_broker(network)
+        sending.send(b"event")
+        sending.finish()
+    assert sending.take_news() == []
+    wait_until(lambda: broker.payloads("lssl-edge/events") == ["event"])
+
+
+def test_a_camera_that_is_gone_is_removed_from_home_assistant(broker):
+    def run(topic, *cameras):
+        retained = discovery(topic, cameras) | states(topic, Status(cameras), 0)
+        sending = to_broker(broker, topic=topic, retained=retained)
+        sending.finish()
+        return set(retained)
+
+    broker.start()
+    run("shop", "door", "till")
+    wanted = run("shop/back", "till") | run("shop", "door", "yard")
+    wait_until(lambda: broker.payloads("shop/status").count("offline") == 2)
+    kept = {topic for topic, payload in dict(broker.heard).items() if payload}
+    assert kept == wanted | {"shop/status", "shop/back/status"}
 
 
 def test_a_wrong_password_is_named_as_the_cause_and_not_shown(broker):
@@ -198,7 +261,7 @@ def test_any_camera_names_give_distinct_topics_that_home_assistant_accepts():
     [
         ("ann:secret@127.0.0.1", None, "begins mqtt://"),
         ("mqtt://ann:secret@127.0.0.1/a/#", None, "cannot hold"),
-        ("mqtt://ann:secret@127.0.0.1:99999", None, "no port"),
+        ("mqtt://ann:secret@127.0.0.1:99999", None, "no valid host or port"),
         (None, "mqtt://ann:secret@127.0.0.1", "begins https://"),
         (None, "http://ann:secret@", "no valid host"),
     ],

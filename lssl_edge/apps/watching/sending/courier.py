@@ -23,7 +23,7 @@ class UnreachableError(Exception):
 
 
 class RefusedError(Exception):
-    """The receiver will never take this event."""
+    """The receiver will never take this event or, if there is none, its states."""
 
 
 class Receiver(Protocol):
@@ -112,7 +112,10 @@ class Courier:
             self._lost = True
             return False
         except RefusedError as error:
-            self._drop(1, str(error))
+            if self._in_hand is None:
+                self._tell("receiver_refused", f"{error}.")
+            else:
+                self._drop(1, str(error))
         if self._lost:
             self._tell("receiver_back", "answers again.")
         self._in_hand, self._lost = None, False

@@ -73,6 +73,11 @@ def states(topic: str, status: Status, visitors: int) -> dict[str, str]:
     return {name: json.dumps(value) for name, value in values.items()}
 
 
+def camera_filters(topic: str) -> list[str]:
+    """Subscriptions that find the retained topics of any camera, present or former."""
+    return [f"homeassistant/+/{slug(topic)}/+/config", f"{topic}/cameras/+"]
+
+
 def slug(name: str) -> str:
     """A name in the letters that Home Assistant allows in a topic. No two names share one."""
     plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name)

@@ -111,10 +111,6 @@ def _address(flag: str, text: str, *schemes: str) -> Address:
     if text.partition("://")[0].lower() not in schemes:
         raise InputError(f"{flag}: give an address that begins {schemes[0]}:// or {schemes[1]}://.")
     try:
-        address = parse_address(text, schemes)
+        return parse_address(text, schemes)
     except InputError as error:
         raise InputError(f"{flag}: {str(error).replace('a stream', 'the receiver')}") from None
-    port = address.host.rpartition("]")[2].partition(":")[2]
-    if port and not 0 < int(port) < 2**16:
-        raise InputError(f"{flag}: {port} is no port. Give one from 1 to 65535.")
-    return address
