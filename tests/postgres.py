@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -13,6 +12,9 @@ from urllib.parse import quote
 
 import pytest
 
+from tests.receivers import free_port, wait_until
+
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
 PASSWORD = "s3cr@t/#?w0rd"
 
 
@@ -30,19 +32,17 @@ class Server:
         self._programs, self._folder = programs, folder
         self._process = None
         self.data = folder / "data"
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"postgresql://lssl:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/postgres"
         (folder / "password").write_text(PASSWORD)
         # PostgreSQL refuses to run as root.
-        self._as_user = {"user": "nobody", "cwd": folder} if os.geteuid() == 0 else {}
-        if self._as_user:
+        self.as_user = {"user": "nobody", "cwd": folder} if os.geteuid() == 0 else {}
+        if self.as_user:
             shutil.chown(folder, "nobody")
             shutil.chown(folder / "password", "nobody")
         options = ["-U", "lssl", "-A", "md5", "--pwfile", folder / "password", "-E", "UTF8", "-N"]
         command = [programs / "initdb", "-D", self.data, "--locale=C", *options]
-        subprocess.run(command, check=True, capture_output=True, **self._as_user)
+        subprocess.run(command, check=True, capture_output=True, **self.as_user)
 
     def start(self):
         """Start the server, unless it runs, and wait until it answers."""
@@ -112,7 +112,7 @@ class Server:
         command = [self._programs / "postgres", "-D", self.data, "-p", str(self.port)]
         command += [f"--{setting}" for setting in settings]
         with (self._folder / "log").open("a") as log:
-            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._as_user)
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self.as_user)
 
     def _signal(self, number):
         pid = self._process.pid
@@ -133,6 +133,35 @@ def postgres_server():
         server = Server(programs, Path(folder))
         yield server
         server.stop()
+
+
+@pytest.fixture
+def pgbouncer(postgres):
+    """The URL of a PgBouncer that lends its one connection to each transaction in turn."""
+    import psycopg
+
+    if not PGBOUNCER:
+        pytest.skip("needs PgBouncer (Debian: pgbouncer)")
+    port, folder = free_port(), postgres.data.parent
+    (folder / "users").write_text(f'"lssl" "{PASSWORD}"\n')
+    (folder / "pgbouncer.ini").write_text(
+        f"[databases]\npostgres = host=127.0.0.1 port={postgres.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        f"auth_file = {folder / 'users'}\npool_mode = transaction\ndefault_pool_size = 1\n"
+    )
+    url = postgres.url.replace(f":{postgres.port}/", f":{port}/")
+
+    def answers():
+        with suppress(psycopg.OperationalError), psycopg.connect(url):
+            return True
+
+    command = [PGBOUNCER, "--quiet", folder / "pgbouncer.ini"]
+    with subprocess.Popen(command, **postgres.as_user) as process:
+        try:
+            wait_until(answers)
+            yield url
+        finally:
+            process.kill()
 
 
 @pytest.fixture

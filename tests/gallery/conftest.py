@@ -7,7 +7,7 @@ import pytest
 from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.sync import exchange, synchroniser
 from tests.gallery.people import MATCHER
-from tests.postgres import postgres, postgres_server  # noqa: F401
+from tests.postgres import pgbouncer, postgres, postgres_server  # noqa: F401
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

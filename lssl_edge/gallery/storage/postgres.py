@@ -23,7 +23,7 @@ _DEFAULTS = {
     "tcp_user_timeout": "10000",
 }
 _WRITE_LOCK = int.from_bytes(b"lssl", "big")
-# While VACUUM FULL waits for a reader, every other device waits behind it.
+# While a rewrite waits for a reader, every other device waits behind it.
 _SCRUB_LOCK_TIMEOUT = "2s"
 _PASSING_FAULTS = (
     psycopg.OperationalError,
@@ -34,7 +34,11 @@ _PASSING_FAULTS = (
 
 
 class Postgres:
-    """Writers take turns, as in SQLite, so that revisions are committed in order."""
+    """Writers take turns, as in SQLite, so that revisions are committed in order.
+
+    Nothing is prepared or set beyond one transaction, because a pooler such as PgBouncer may give
+    each transaction another connection.
+    """
 
     remote = True
     path: Path | None = None
@@ -56,9 +60,9 @@ class Postgres:
     def run(self, sql: str, *values: object) -> list[Any]:
         try:
             if self._connection is None:
-                self._connection = psycopg.connect(self._conninfo, autocommit=True)
-                # A device that loses power in a transaction must not keep the others waiting.
-                self._connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+                self._connection = psycopg.connect(
+                    self._conninfo, autocommit=True, prepare_threshold=None
+                )
             cursor = self._connection.execute(sql.replace("?", "%s").encode(), values)
             return cursor.fetchall() if cursor.description else []
         except psycopg.errors.LockNotAvailable:
@@ -90,24 +94,16 @@ class Postgres:
         return {name for (name,) in rows}
 
     def scrub(self, tables: Sequence[str]) -> None:
-        files = "SELECT " + ", ".join(f"pg_relation_filenode('{table}')" for table in tables)
-        [before] = self.run(files)
-        self.run(f"SET lock_timeout = '{_SCRUB_LOCK_TIMEOUT}'")
-        try:
-            self.run(f"VACUUM FULL {', '.join(tables)}")
-        finally:
-            if self._connection is not None:
-                self.run("RESET lock_timeout")
-        # The server skips a table that this user may not rewrite, with only a warning.
-        if set(before) & set(self.run(files)[0]):
-            raise LsslEdgeError(
-                f"{self.name}: only the tables' owner can rewrite them. Run `lssl-edge gallery "
-                "retention` with that user's URL."
-            )
+        # CLUSTER rewrites a table as VACUUM FULL does, but can run inside a transaction.
+        for table in tables:
+            with self._within("BEGIN"):
+                self.run(f"SET LOCAL lock_timeout = '{_SCRUB_LOCK_TIMEOUT}'")
+                self.run(f"CLUSTER {table} USING {table}_pkey")
 
     @contextmanager
     def _within(self, begin: str) -> Iterator[None]:
-        self.run(begin)
+        # A device that loses power in a transaction must not keep the others waiting.
+        self.run(f"{begin}; SET LOCAL idle_in_transaction_session_timeout = '15s'")
         try:
             yield
             self.run("COMMIT")
