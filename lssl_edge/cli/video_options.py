@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 ROUTINE = ("health", "gap", "ended")
-"""The kinds of health event that only `--json` prints."""
+"""The kinds of health event that a terminal shows only with `--json`."""
 
 # A second signal kills the process only after this long, since `timeout` sends one signal twice.
 _KILL_AFTER_S = 3.0

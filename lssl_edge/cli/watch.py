@@ -202,7 +202,9 @@ def _print_json_notice(notice: "Notice") -> None:
 
 
 def _print_notice(notice: "Notice") -> None:
-    if notice.kind not in video.ROUTINE:
+    """Who came goes to stdout and all else to stderr, so that a service can log only the latter."""
+    is_logged = notice.kind == "health" and not sys.stderr.isatty()  # It would flood a terminal.
+    if is_logged or notice.kind not in video.ROUTINE:
         camera = f"{notice.camera}: " if notice.camera else ""
         line = f"{clock_text(notice.time_s)}  {camera}{notice.message}"
         (say if "person" in notice.details else remark)(line)
