@@ -94,7 +94,8 @@ def demo_on_scene(folder: PathLike, *, progress: Progress = silent) -> Demo:
     gallery, picture = folder / "synthetic.db", folder / "matches.png"
     for suffix in ("", "-journal"):  # An earlier demo's gallery would recall its answers.
         check_output(f"{gallery}{suffix}").unlink(missing_ok=True)
-    demo = demo_on_video(videos, folder, gallery=gallery, progress=progress)
+    options = FootageOptions(start_time="10min")  # ago, so that it has ended by now
+    demo = demo_on_video(videos, folder, options, gallery=gallery, progress=progress)
     given = [read_mot(folder / f"tracks-{camera}.txt") for camera in CAMERAS]
     seen = [each for own, boxes in zip(drawn, given, strict=True) for each in own.sightings(boxes)]
     write_look_alikes(picture, Matcher(folder / "model.onnx"), seen)

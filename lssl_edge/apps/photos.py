@@ -1,20 +1,15 @@
 """A photo to the crop of the person in it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from lssl_edge.base.arrays import Floats, Image
 from lssl_edge.base.boxes import areas, heights
 from lssl_edge.base.errors import InputError
-from lssl_edge.base.files import PathLike
 from lssl_edge.base.images import CROP_ASPECT, looks_like_scene
-from lssl_edge.datasets import Skipped, load_samples
-from lssl_edge.datasets.images import read_batches
 from lssl_edge.detection.detector import Detections
 from lssl_edge.features import crop_boxes
-from lssl_edge.gallery.gallery import spread
-from lssl_edge.gallery.storage.codec import shrink
 
 Find = Callable[[Image], Detections]
 
@@ -22,39 +17,6 @@ _TALLEST_CROP = 400  # rows; a taller picture of a crop's shape may be a phone's
 _CROP_SHARE = 0.6  # of a picture that is already cut to its person
 _BYSTANDER_HEIGHT = 1 / 3  # of the tallest person's
 _MOST_LISTED = 8
-
-
-def read_photos(
-    given: Sequence[PathLike],
-    box_xyxy: Sequence[float] | None,
-    find: Find | None,
-    tell: Callable[[str], None],
-) -> list[Image]:
-    """The small crops to enrol someone from, out of images, folders or manifests."""
-    samples = load_samples(*given)
-    if not samples.paths:
-        raise InputError(f"{samples.source}: holds no images. Give photos, or a folder of them.")
-    if box_xyxy is not None and len(samples.paths) > 1:
-        raise InputError("--box is for one photo. Enrol the photos one at a time, under one name.")
-    paths = [samples.paths[row] for row in spread(len(samples.paths))]
-    if len(paths) < len(samples.paths):
-        tell(f"Of {len(samples.paths)} photos, {len(paths)} are kept, evenly spaced.")
-    crops, skipped = [], list[Skipped]()
-    for batch in read_batches(paths, skipped.append):
-        for row, photo in zip(*batch, strict=True):
-            if box_xyxy is None:
-                crops.append(shrink(person_in(paths[row], photo, find, tell)))
-                continue
-            try:
-                crops += map(shrink, crop_boxes(photo, [box_xyxy]))
-            except InputError as error:
-                raise InputError(f"{paths[row]}: {error}") from error
-    faults = [f"{path}: {reason}" for path, reason in (*skipped, *samples.skipped)]
-    if not crops:
-        raise InputError(faults[0])
-    for fault in faults:
-        tell(f"skipped {fault}")
-    return crops
 
 
 def person_in(name: str, photo_bgr: Image, find: Find | None, tell: Callable[[str], None]) -> Image:

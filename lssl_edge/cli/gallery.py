@@ -37,7 +37,7 @@ def enroll(
     json: Json = False,
 ) -> None:
     """Add a named person from photos. It needs no model, and makes FILE if need be."""
-    from lssl_edge.apps.photos import read_photos
+    from lssl_edge.apps.enrolment import read_photos
     from lssl_edge.detection.network.yolo import Yolo
     from lssl_edge.gallery import Gallery
     from lssl_edge.gallery.storage.reads import clean_name
