@@ -10,13 +10,13 @@ from pathlib import Path
 from lssl_edge.base.errors import InputError, LsslEdgeError
 from lssl_edge.base.files import PathLike, check_parent
 from lssl_edge.base.text import as_text_cell
-from lssl_edge.gallery.records import TemplateRecord
+from lssl_edge.gallery.records import Template
 
 _COLUMNS = "path", "person", "track", "camera", "time", "name", "certain"
 _NO_CAMERA = "photo"
 
 
-def write_export(templates: Iterable[TemplateRecord], folder: PathLike, source: str) -> int:
+def write_export(templates: Iterable[Template], folder: PathLike, source: str) -> int:
     """Fill a new or empty folder, wholly or not at all, and return the number of crops."""
     target = Path(folder).resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
@@ -42,7 +42,7 @@ def write_export(templates: Iterable[TemplateRecord], folder: PathLike, source: 
     return len(rows)
 
 
-def _write_crops(template: TemplateRecord, folder: Path) -> Iterable[tuple[object, ...]]:
+def _write_crops(template: Template, folder: Path) -> Iterable[tuple[object, ...]]:
     (folder / str(template.person)).mkdir(exist_ok=True)
     time = datetime.fromtimestamp(template.start_s, timezone.utc).isoformat(timespec="milliseconds")
     for place, jpeg in template.jpegs.items():

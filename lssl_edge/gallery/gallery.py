@@ -11,8 +11,9 @@ from lssl_edge.gallery import retention
 from lssl_edge.gallery.reader import GalleryReader
 from lssl_edge.gallery.records import Edit, content_key
 from lssl_edge.gallery.storage import codec, corrections, history, reads, schema
-from lssl_edge.gallery.storage.changes import StoredTemplate
-from lssl_edge.gallery.storage.writes import ENROLLED_TEMPLATES_KEPT, Writer
+from lssl_edge.gallery.storage.changes import Look
+from lssl_edge.gallery.storage.database import Database
+from lssl_edge.gallery.storage.writes import PHOTOS_KEPT, Writer, writing
 
 T = TypeVar("T")
 
@@ -25,8 +26,6 @@ class Gallery(GalleryReader):
     Threads may share a gallery, and any number of processes may each open it.
     Where a person is `int | str`, their number or their name will do. A sighting is given by
     its `key`. Automatic revision never overrules an edit.
-
-    `replica` is the part that the camera loop uses. It is internal, and may change.
     """
 
     def enroll(self, name: str, crops: Sequence[Image]) -> int:
@@ -40,14 +39,12 @@ class Gallery(GalleryReader):
             person = reads.named(writer.db, name) or writer.new_person()
             writer.set_name(person, name)
             for jpeg in jpegs:
-                template = StoredTemplate(
-                    content_key(b"%d" % person + jpeg), person, time.time(), (jpeg,)
-                )
-                writer.add_template(person, template, enrolled=True)
+                key = content_key(b"%d" % person + jpeg)
+                writer.add_template(key, person, time.time(), Look((jpeg,)), enrolled=True)
             history.note(writer, "enroll", [person])
             return person
 
-        return self._synchroniser.edit(add)
+        return self._edit(add)
 
     def rename(self, person: int | str, name: str | None) -> int:
         """Name a person, which enrols them, or with None take their name away."""
@@ -57,15 +54,10 @@ class Gallery(GalleryReader):
             corrections.rename(writer, number := reads.find(writer.db, person), name)
             return number
 
-        return self._synchroniser.edit(change)
+        return self._edit(change)
 
     def merge(self, keep: int | str, other: int | str) -> int:
         """Give `keep` the templates and sightings of `other`, and the name if it has none."""
-        self._synchroniser.check_writable()
-        if not (isinstance(keep, str) or isinstance(other, str)):
-            keep, other = self.replica.resolve(keep), self.replica.resolve(other)
-            if self.replica.fingerprint and keep in self and other in self:
-                return self.replica.merge(keep, other, by_user=True)  # This works in an outage.
 
         def join(writer: Writer) -> int:
             kept, gone = reads.find(writer.db, keep), reads.find(writer.db, other)
@@ -74,7 +66,7 @@ class Gallery(GalleryReader):
                 corrections.merge(writer, kept, gone)
             return kept
 
-        return self._synchroniser.edit(join)
+        return self._edit(join)
 
     def split(
         self, person: int | str, sightings: Iterable[int], *, to: int | str | None = None
@@ -86,12 +78,12 @@ class Gallery(GalleryReader):
             target = None if to is None else reads.find(writer.db, to)
             return corrections.split(writer, reads.find(writer.db, person), keys, target)
 
-        return self._synchroniser.edit(move)
+        return self._edit(move)
 
     def confirm(self, *sightings: int) -> None:
         """Say that sightings are with the right person."""
         keys = [int(key) for key in sightings]
-        self._synchroniser.edit(lambda writer: corrections.confirm(writer, keys))
+        self._edit(lambda writer: corrections.confirm(writer, keys))
 
     def differ(self, first: int | str, second: int | str) -> None:
         """Say that two people are not the same."""
@@ -99,7 +91,7 @@ class Gallery(GalleryReader):
         def part(writer: Writer) -> None:
             corrections.differ(writer, reads.find(writer.db, first), reads.find(writer.db, second))
 
-        self._synchroniser.edit(part)
+        self._edit(part)
 
     def dismiss(self, *people: int | str) -> list[int]:
         """Say that these are no people. They are still recognised, so that they are not counted."""
@@ -108,11 +100,11 @@ class Gallery(GalleryReader):
             corrections.dismiss(writer, numbers := _numbers(writer, people))
             return numbers
 
-        return self._synchroniser.edit(mark)
+        return self._edit(mark)
 
     def undo(self, edit: int | None = None) -> Edit:
         """Take back the latest edit, or the one with this `id` in `history`, and return it."""
-        return self._synchroniser.edit(lambda writer: history.undo(writer, edit))
+        return self._edit(lambda writer: history.undo(writer, edit))
 
     def remove_crop(self, key: int, place: int | None = None) -> None:
         """Erase one crop or photo, by its template's key and its place; or with None, all."""
@@ -142,22 +134,35 @@ class Gallery(GalleryReader):
             schema.set_setting(writer.db, "retention_s", seconds)
             schema.set_setting(writer.db, "scrubbed_s", None)  # This makes the daily scrub due now.
 
-        self._synchroniser.edit(store)
-        self._synchroniser.ask(lambda db: retention.expire(db, time.time()))
-        self._synchroniser.ask(retention.scrub_if_due)
+        self._edit(store)
+        self.ask(lambda db: retention.expire(db, time.time()))
+        self.ask(retention.scrub_if_due)
+
+    def _edit(self, change: Callable[[Writer], T]) -> T:
+        """Change the database in one transaction."""
+        self.queue.check_writable()
+
+        def commit(db: Database) -> T:
+            with writing(db) as writer:
+                return change(writer)
+
+        result = self.ask(commit)
+        for follower in self._followers:
+            follower.note_edit()
+        return result
 
     def _erase(self, deletion: Callable[[Writer], T]) -> T:
         def delete(writer: Writer) -> T:
             retention.scrub_soon(writer.db)
             return deletion(writer)
 
-        result = self._synchroniser.edit(delete)
+        result = self._edit(delete)
         self._scrub()
         return result
 
     def _scrub(self) -> None:
         try:
-            self._synchroniser.exchange.ask(retention.scrub)
+            self.ask(retention.scrub)
         except LsslEdgeError as error:
             raise LsslEdgeError(
                 f"It is deleted, but traces remain on the disk until a later edit. {error}"
@@ -166,7 +171,7 @@ class Gallery(GalleryReader):
 
 def spread(photos: int) -> list[int]:
     """Which of a person's photos enrolment keeps: all, or as many as it may, evenly spaced."""
-    kept = min(photos, ENROLLED_TEMPLATES_KEPT)
+    kept = min(photos, PHOTOS_KEPT)
     return [row * photos // kept for row in range(kept)]
 
 

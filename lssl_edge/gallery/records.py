@@ -1,14 +1,14 @@
 """What goes into a gallery and what comes out. Times are seconds since 1970 in UTC."""
 
 import hashlib
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from lssl_edge.base.arrays import Floats, Image
-from lssl_edge.base.errors import InputError
-from lssl_edge.base.times import LAST_TIME_S
-from lssl_edge.model.vectors import Vectors
+from lssl_edge.base.arrays import Floats
+
+FIRST_PROVISIONAL = 10**14
+"""Until the database has numbered someone, they have 15 digits: too many to be real, and few
+enough to be exact in JSON."""
 
 
 @dataclass(frozen=True)
@@ -23,26 +23,6 @@ class Person:
 
 
 @dataclass(frozen=True)
-class Template:
-    """A person's appearance during one sighting: vectors, and the crops they came from."""
-
-    key: int
-    """Its `sighting_key`. A later template with the same key replaces this one."""
-    vectors: Vectors
-    """`[N,K]`; their mean is kept."""
-    crops: Sequence[Image]
-    """Best first; the first three are kept, to be embedded again by a later model."""
-    time_s: float
-    weight: float = 1.0
-    """Its share in the person's mean, where an enrolled photo has 1."""
-
-    def __post_init__(self) -> None:
-        _check_times(self.time_s)
-        if not (len(self.vectors) and len(self.crops) and 0 < self.weight < math.inf):
-            raise InputError("A template needs a vector, a crop and a positive weight.")
-
-
-@dataclass(frozen=True)
 class Sighting:
     """One stay before one camera. An unmatched one, as at night, has no person."""
 
@@ -52,13 +32,10 @@ class Sighting:
     start_s: float
     end_s: float
 
-    def __post_init__(self) -> None:
-        _check_times(self.start_s, self.end_s)
-
 
 @dataclass(frozen=True)
-class TemplateRecord:
-    """A stored template. An enrolled photo, or one whose sighting has expired, has no camera."""
+class Template:
+    """How someone looked in one sighting or photo. A photo has no camera, nor has an expired one."""
 
     key: int
     """That of its sighting, if it came from one."""
@@ -87,20 +64,6 @@ class Edit:
     undoable: bool
 
 
-@dataclass(frozen=True)
-class News:
-    """What has happened since the last `sync`, except by this device's own revisions."""
-
-    merged: dict[int, int] = field(default_factory=dict)
-    """From each number that went out of use to the one that replaced it."""
-    forgotten: frozenset[int] = frozenset()
-    corrected: dict[int, int] = field(default_factory=dict)
-    """From key to person, for the sightings that a user has moved or confirmed, and for those
-    that stayed where they were because the database refused a revision."""
-    changed: frozenset[int] = frozenset()
-    """The people whose name or dismissal has changed."""
-
-
 def sighting_key(camera: str, start_s: float, first_box_xyxy: Iterable[float]) -> int:
     """A number for a sighting that is the same whenever the same footage is processed."""
     corners = [round(float(value)) for value in first_box_xyxy]
@@ -112,7 +75,6 @@ def content_key(content: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), "big") >> 1
 
 
-def _check_times(*times_s: float) -> None:
-    for time_s in times_s:
-        if not 0 <= time_s < LAST_TIME_S:
-            raise InputError(f"{time_s} is not a time. Give seconds since 1970, as time.time().")
+def storable(camera: str) -> str:
+    """A camera's name, without the characters that a database refuses."""
+    return camera.encode(errors="replace").decode().replace("\0", "?")

@@ -1,72 +1,70 @@
-"""What a device sends to the database. Their names and fields are the outbox's format too."""
+"""What a device sends to the database. Their names and fields are the outbox's format too.
 
-from dataclasses import dataclass
-from typing import Literal
+Each is a whole row, so a newer version replaces one that is still waiting, and sending it twice
+does the same as sending it once.
+"""
 
-from lssl_edge.gallery.records import Sighting
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
-class StoredTemplate:
-    """A template as bytes. With `new`, `person` is a provisional number that needs a real one."""
+class Look:
+    """A template as bytes."""
 
-    key: int
-    person: int
-    time_s: float
     jpegs: tuple[bytes, ...]
     weight: float = 1.0
     model: str = ""
     vector: bytes = b""
-    new: bool = False
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A sighting and its present person, whose number may be provisional."""
+
+    key: int
+    person: int | None
+    camera: str
+    start_s: float
+    end_s: float
+    is_new: bool = False
+    """Only its first version may add it, so that no later one brings back what has been erased."""
+    spans: bytes = b""
+    path: bytes = b""
+    look: Look | None = None
+    """Each of these three is left out if it has not changed."""
+
+    def after(self, older: "Seen") -> "Seen":
+        """One version in place of both."""
+        return replace(
+            self,
+            is_new=self.is_new or older.is_new,
+            spans=self.spans or older.spans,
+            path=self.path or older.path,
+            look=self.look or older.look,
+        )
 
 
 @dataclass(frozen=True)
 class Merge:
-    """`other` turned out to be `keep`. Format 1 did not note who said so."""
+    """`other` turned out to be `keep`."""
 
     keep: int
     other: int
-    by: Literal["user", "revision"] | None = None
 
 
 @dataclass(frozen=True)
-class Move:
-    """Revision gives a sighting to `person`, a provisional number if `new`."""
-
-    key: int
-    person: int
-    former: int | None
-    """Who had its template in the sender's copy."""
-    template: StoredTemplate | None
-    new: bool
-
-
-@dataclass(frozen=True)
-class Drop:
-    """Revision finds that a sighting is nobody's, and takes it out of the counts."""
-
-    key: int
-    former: int | None
-    """Who had its template in the sender's copy."""
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """A camera's footage that one run has processed without a break."""
+class Footage:
+    """What one camera has processed without a break: a recording, or part of a stream."""
 
     key: int
     camera: int
     """A hash of its name."""
     start_s: float
     end_s: float
-
-
-@dataclass(frozen=True)
-class SiteCounts:
-    """One camera's part of the site model, as JSON."""
-
-    camera: str
-    counts: str
+    content: int | None = None
+    """A hash by which the same footage is known again."""
+    until_s: float = 0.0
+    """Where a recording ends, however far it has been processed."""
 
 
 @dataclass(frozen=True)
@@ -77,4 +75,4 @@ class RecordingStart:
     start_s: float
 
 
-Change = StoredTemplate | Sighting | Merge | Move | Drop | Stretch | SiteCounts | RecordingStart
+Change = Seen | Merge | Footage | RecordingStart

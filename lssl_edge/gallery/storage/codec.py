@@ -1,4 +1,4 @@
-"""Crops and vectors as the bytes that a gallery stores."""
+"""Crops, vectors and paths as the bytes that a gallery stores."""
 
 import cv2
 import numpy as np
@@ -6,10 +6,10 @@ import numpy as np
 from lssl_edge.base.arrays import Floats, Image
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.images import as_bgr8
-from lssl_edge.model.vectors import Vectors
 
 _MAX_WIDTH, _MAX_HEIGHT = 96, 192  # This is about 8 kB, and more than the descriptors use.
 _JPEG_QUALITY = 95  # Colour keeps its full resolution. benchmarks/gallery.py measures the loss.
+_POINT = np.dtype([("offset_s", "<f4"), ("place", "<f2", 3)])
 
 
 def shrink(crop: Image) -> Image:
@@ -35,14 +35,6 @@ def decode_crop(jpeg: bytes, gallery_name: str) -> Image:
     return crop_bgr
 
 
-def mean_vector(vectors: Vectors) -> Floats:
-    """`[2,K]`: the mean in the probe's role, then in the gallery's."""
-    mean: Floats = np.stack([vectors.probe.mean(axis=0), vectors.gallery.mean(axis=0)])
-    if not np.isfinite(mean).all():
-        raise InputError("A template holds NaN or infinity. Take its vectors from Matcher.embed.")
-    return mean
-
-
 def encode_vector(vector: Floats) -> bytes:
     """`[2,K]` as little-endian float32."""
     return vector.astype("<f4").tobytes()
@@ -53,3 +45,26 @@ def decode_vector(content: bytes, gallery_name: str) -> Floats:
     if len(content) % 8:
         raise InputError(f"{gallery_name}: a stored vector is damaged. Restore it from a backup.")
     return np.frombuffer(content, "<f4").reshape(2, -1)
+
+
+def encode_spans(spans_s: Floats, start_s: float) -> bytes:
+    """`[N,2]` times, as little-endian float32 seconds since the sighting began."""
+    return (spans_s - start_s).astype("<f4").tobytes()
+
+
+def decode_spans(content: bytes, start_s: float) -> Floats:
+    """`[N,2]`."""
+    return np.frombuffer(content, "<f4").reshape(-1, 2).astype(np.float64) + start_s
+
+
+def encode_path(path: Floats, start_s: float) -> bytes:
+    """`[N,4]` rows of a time, the feet's x and y, and the height, as shares of the picture."""
+    points = np.empty(len(path), _POINT)
+    points["offset_s"], points["place"] = path[:, 0] - start_s, path[:, 1:]
+    return points.tobytes()
+
+
+def decode_path(content: bytes, start_s: float) -> Floats:
+    """`[N,4]`."""
+    points = np.frombuffer(content, _POINT)
+    return np.column_stack([points["offset_s"].astype(np.float64) + start_s, points["place"]])

@@ -28,7 +28,7 @@ def merge(writer: Writer, kept: int, gone: int) -> None:
     with history.undoable(writer, "merge", [kept, gone]):
         writer.merge(kept, gone)
         for key in _keys(writer.db, kept):
-            writer.announce(key, certain=True)
+            writer.set_certain(key, True)
 
 
 def check_mergeable(db: Database, first: int, second: int) -> None:
@@ -64,7 +64,7 @@ def split(writer: Writer, person: int, keys: Sequence[int], to: int | None) -> i
             people.append(to := writer.new_person())
         for key in keys:
             writer.give(key, to)
-            writer.announce(key, certain=True)
+            writer.set_certain(key, True)
         writer.set_apart(person, to)
         writer.mend_times(person)
         writer.mend_times(to)
@@ -76,7 +76,7 @@ def confirm(writer: Writer, keys: Sequence[int]) -> None:
     people = {sighting.person or 0 for sighting in _sightings(writer.db, keys)}
     with history.undoable(writer, "confirm", sorted(people)):
         for key in keys:
-            writer.announce(key, certain=True)
+            writer.set_certain(key, True)
 
 
 def differ(writer: Writer, first: int, second: int) -> None:

@@ -14,10 +14,6 @@ class AwayError(LsslEdgeError):
     """The database cannot be used now, but may be later: down, locked or full."""
 
 
-class NotSavedError(LsslEdgeError):
-    """Neither the database nor the outbox can take a new person, who was therefore not added."""
-
-
 class Database(Protocol):
     """A connection that opens itself, again if need be, and raises only our own errors."""
 

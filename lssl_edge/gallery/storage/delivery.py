@@ -1,23 +1,14 @@
-"""Apply a device's changes. Applying one twice does the same as applying it once, so one whose
-commit was cut off can simply be sent again.
+"""Apply a device's changes, but none that would overrule a user or bring back someone erased.
 
-A change to someone who has been forgotten is dropped, and so is one that would overrule a user.
-The sender has already made it in its own copy, so those whom it names are always touched.
+The sender has already made each in its own copy, so those whom it names are always touched: the
+sender then reads them again, and learns of any refusal.
 """
 
 from collections.abc import Sequence
 
-from lssl_edge.gallery.records import Sighting
-from lssl_edge.gallery.storage import corrections, footage, reads, schema
-from lssl_edge.gallery.storage.changes import (
-    Change,
-    Drop,
-    Merge,
-    Move,
-    RecordingStart,
-    StoredTemplate,
-    Stretch,
-)
+from lssl_edge.gallery.records import FIRST_PROVISIONAL
+from lssl_edge.gallery.storage import footage, reads, schema
+from lssl_edge.gallery.storage.changes import Change, Footage, Look, Merge, Seen
 from lssl_edge.gallery.storage.database import Database
 from lssl_edge.gallery.storage.writes import Writer, current_id, writing
 
@@ -30,7 +21,7 @@ def deliver(db: Database, changes: Sequence[Change]) -> None:
     for start in range(0, len(changes), _CHANGES_PER_COMMIT):
         with writing(db) as writer:
             for change in changes[start : start + _CHANGES_PER_COMMIT]:
-                _apply(writer, change)
+                apply(writer, change)
 
 
 def check_room(db: Database) -> None:
@@ -40,156 +31,89 @@ def check_room(db: Database) -> None:
         schema.set_setting(db, "trial", None)
 
 
-def _apply(writer: Writer, change: Change) -> None:
-    if isinstance(change, Sighting):
-        _record(writer, change)
-    elif isinstance(change, StoredTemplate):
+def apply(writer: Writer, change: Change) -> None:
+    """Make one change."""
+    if isinstance(change, Seen):
         _store(writer, change)
     elif isinstance(change, Merge):
         _merge(writer, change)
-    elif isinstance(change, Move):
-        _move(writer, change)
-    elif isinstance(change, Drop):
-        _drop(writer, change)
-    elif isinstance(change, Stretch):
+    elif isinstance(change, Footage):
         footage.extend(writer.db, change)
-    elif isinstance(change, RecordingStart):
+    else:
         insert = "INSERT INTO lssl_recordings VALUES (?, ?) ON CONFLICT DO NOTHING"
         writer.db.run(insert, change.key, change.start_s)
-    else:
-        writer.db.run(
-            "INSERT INTO lssl_site VALUES (?, ?) "
-            "ON CONFLICT (camera) DO UPDATE SET counts = excluded.counts",
-            *(change.camera, change.counts),
-        )
 
 
-def _record(writer: Writer, sighting: Sighting) -> None:
-    db, key, start_s, end_s = writer.db, sighting.key, sighting.start_s, sighting.end_s
-    person = None if sighting.person is None else current_id(db, sighting.person)
-    if person is None and sighting.person is not None:
-        return
-    if held := db.run("SELECT person, end_s FROM lssl_sightings WHERE id = ?", key):
-        person = person if held[0][0] is None else held[0][0]
-        end_s = max(end_s, held[0][1])
-        db.run("UPDATE lssl_sightings SET person = ?, end_s = ? WHERE id = ?", person, end_s, key)
-    elif not (
-        db.run(
-            "SELECT 1 FROM lssl_dismissed WHERE person = ? AND camera = ? "
-            "UNION ALL SELECT 1 FROM lssl_counted WHERE id = ?",
-            *(person, sighting.camera, key),
-        )
-        or footage.is_counted(db, sighting.camera, start_s)
-    ):
-        row = key, person, sighting.camera, start_s, end_s
-        db.run("INSERT INTO lssl_sightings VALUES (?, ?, ?, ?, ?)", *row)
+def numbered(writer: Writer, person: int) -> int | None:
+    """A person's present number, which a provisional one gets now. None if they are gone."""
+    query = "SELECT 1 FROM lssl_former WHERE id = ?"
+    if person >= FIRST_PROVISIONAL and not writer.db.run(query, person):
+        writer.retire(person, writer.new_person())
+    return current_id(writer.db, person)
+
+
+def store_look(writer: Writer, key: int, person: int, time_s: float, look: Look) -> None:
+    """Store a sighting's template, unless a user has removed a crop from it."""
+    if not writer.db.run("SELECT 1 FROM lssl_corrections WHERE id = ? AND frozen = 1", key):
+        writer.add_template(key, person, time_s, look)
+
+
+def move(writer: Writer, key: int, holder: int | None, wanted: int | None) -> int | None:
+    """Give a stored sighting to another person or to nobody, and return who has it then."""
+    db = writer.db
+    person = wanted and current_id(db, wanted)
     if person is not None:
-        writer.seen(person, start_s, end_s)
-
-
-def _store(writer: Writer, template: StoredTemplate) -> None:
-    db, holder = writer.db, _holder(writer.db, template.key)
-    if template.new and not _is_introduced(db, template.person):
-        writer.retire(template.person, holder or writer.new_person())
-    if (person := current_id(db, template.person)) is None:
-        return
-    if _is_frozen(db, template.key) or holder not in (None, person):
         writer.touch(person)
+    if holder is not None and (holder == person or _is_the_users(db, key, holder, person)):
+        return holder
+    if wanted is not None and (person := numbered(writer, wanted)) is None:
+        return holder
+    writer.give(key, person)
+    for changed in filter(None, (holder, person)):
+        writer.mend_times(changed)
+    if holder is not None:
+        writer.drop_if_empty(holder, person)
+    return person
+
+
+def _store(writer: Writer, seen: Seen) -> None:
+    db, key = writer.db, seen.key
+    if (stored := reads.recorded(db, key)) is not None:
+        person, end_s = move(writer, key, stored.person, seen.person), max(seen.end_s, stored.end_s)
+        db.run("UPDATE lssl_sightings SET end_s = ? WHERE id = ?", end_s, key)
+    elif seen.is_new and not footage.is_erased(db, key, seen.camera, seen.start_s):
+        person, end_s = seen.person and numbered(writer, seen.person), seen.end_s
+        if seen.person and (person is None or reads.is_dismissed(db, person)):
+            return
+        row = key, person, seen.camera, seen.start_s, end_s
+        db.run("INSERT INTO lssl_sightings VALUES (?, ?, ?, ?, ?)", *row)
     else:
-        writer.add_template(person, template)
-        writer.seen(person, template.time_s, template.time_s)
+        return
+    if seen.path and seen.end_s >= end_s:
+        db.run("DELETE FROM lssl_paths WHERE id = ?", key)
+        db.run("INSERT INTO lssl_paths VALUES (?, ?, ?)", key, seen.spans, seen.path)
+    if person is not None:
+        writer.seen(person, seen.start_s, end_s)
+        if seen.look is not None:
+            store_look(writer, key, person, end_s, seen.look)
 
 
 def _merge(writer: Writer, merge: Merge) -> None:
-    db = writer.db
-    kept, gone = current_id(db, merge.keep), current_id(db, merge.other)
+    kept, gone = numbered(writer, merge.keep), numbered(writer, merge.other)
     for person in filter(None, (kept, gone)):
         writer.touch(person)
-    if kept is None or gone is None or kept == gone:
-        return
-    if merge.by == "user":
-        corrections.merge(writer, kept, gone)
-    elif merge.by is None or reads.users_allow_merge(db, kept, gone):
+    if kept and gone and kept != gone and reads.users_allow_merge(writer.db, kept, gone):
         writer.merge(kept, gone)
         writer.trim(kept)
-    else:
-        for (key,) in db.run("SELECT id FROM lssl_sightings WHERE person = ?", gone):
-            writer.announce(key)
 
 
-def _move(writer: Writer, move: Move) -> None:
-    db, holder = writer.db, _holder(writer.db, move.key)
-    is_new = move.new and not _is_introduced(db, move.person)
-    person = None if is_new else current_id(db, move.person)
-    for named in filter(None, (person, move.former and current_id(db, move.former))):
-        writer.touch(named)
-    if person is not None and person == holder:
-        return
-    # The sighting of someone who has just been forgotten must not live on under another number.
-    lost = holder is None and move.former is not None and current_id(db, move.former) is None
-    if lost or not (is_new or person) or not _may_move(db, move, holder, person):
-        if is_new:
-            writer.retire(move.person, holder)
-        writer.announce(move.key)
-        return
-    if person is None:
-        writer.retire(move.person, person := writer.new_person())
-    writer.give(move.key, person)
-    for changed in filter(None, (holder, person)):
-        writer.mend_times(changed)
-    if move.template is not None:
-        _store(writer, move.template)
-    writer.trim(person)
-
-
-def _drop(writer: Writer, drop: Drop) -> None:
-    db, holder = writer.db, _holder(writer.db, drop.key)
-    if former := drop.former and current_id(db, drop.former):
-        writer.touch(former)
-    if holder is None:
-        return
-    # The note that a user has removed its crops would go with it, and they could come back.
-    if _is_frozen(db, drop.key) or not _may_take(db, drop.key, holder):
-        writer.announce(drop.key)
-        return
-    writer.drop_templates([drop.key])
-    writer.drop_sightings([drop.key])
-    writer.mend_times(holder)
-
-
-def _may_move(db: Database, move: Move, holder: int | None, person: int | None) -> bool:
-    """Whether it overrules no user, and leaves both people a template."""
-    has_template = move.template or db.run("SELECT 1 FROM lssl_looks WHERE id = ?", move.key)
-    if person is None and not has_template:
-        return False
-    apart = db.run("SELECT 1 FROM lssl_apart WHERE person = ? AND other = ?", holder, person)
-    return holder is None or (not apart and _may_take(db, move.key, holder))
-
-
-def _may_take(db: Database, key: int, holder: int) -> bool:
-    """Whether no user has said that a sighting is its holder's, who also has another template."""
-    held = dict(db.run("SELECT id, enrolled FROM lssl_looks WHERE person = ?", holder))
-    return not (
-        list(held) == [key]
-        or held.get(key)
-        or db.run("SELECT 1 FROM lssl_corrections WHERE id = ? AND certain = 1", key)
-        or (reads.is_dismissed(db, holder) and reads.recorded(db, key))
+def _is_the_users(db: Database, key: int, holder: int, person: int | None) -> bool:
+    """Whether moving a sighting from its holder to this person would overrule a user."""
+    return reads.is_dismissed(db, holder) or bool(
+        db.run(
+            "SELECT 1 FROM lssl_corrections WHERE id = ? AND certain = 1 "
+            "UNION ALL SELECT 1 FROM lssl_looks WHERE id = ? AND enrolled = 1 "
+            "UNION ALL SELECT 1 FROM lssl_apart WHERE person = ? AND other = ?",
+            *(key, key, holder, person or 0),
+        )
     )
-
-
-def _is_frozen(db: Database, key: int) -> bool:
-    return bool(db.run("SELECT 1 FROM lssl_corrections WHERE id = ? AND frozen = 1", key))
-
-
-def _holder(db: Database, key: int) -> int | None:
-    """Who has the sighting or the template with this key."""
-    rows = db.run(
-        "SELECT person FROM lssl_sightings WHERE id = ? AND person IS NOT NULL "
-        "UNION ALL SELECT person FROM lssl_looks WHERE id = ?",
-        *(key, key),
-    )
-    return int(rows[0][0]) if rows else None
-
-
-def _is_introduced(db: Database, provisional: int) -> bool:
-    return bool(db.run("SELECT 1 FROM lssl_former WHERE id = ?", provisional))

@@ -1,17 +1,19 @@
-"""Which stretches of each camera's time have been processed, and which of them are sealed.
+"""Which footage each camera has processed, and how it is kept from bringing back the forgotten.
 
-Forgetting a sighting seals its whole stretch, which says nothing of who was there or when. Sealed
-footage adds nothing when it is processed again, so it cannot bring anyone back.
+A forgotten sighting leaves a tombstone: a hash that only the same boxes give again. Other options
+give other boxes, so its footage is sealed too, and then adds no sighting when it is given again.
+Neither says who was there, or when.
 """
 
 from collections.abc import Sequence
 
-from lssl_edge.gallery.records import content_key
-from lssl_edge.gallery.storage.changes import Stretch
+from lssl_edge.gallery.records import Sighting, content_key
+from lssl_edge.gallery.storage.changes import Footage
 from lssl_edge.gallery.storage.database import Database, rows_among
 
-BREAK_S = 900  # A shorter break does not end a stretch, so they take no more rows than the totals.
+BREAK_S = 900  # A shorter break does not end a stream's footage, which so takes few rows.
 JITTER_S = 1.0  # A clock may step back, and a first frame come earlier, by this much.
+_UNSAVED_S = 4.0  # A run that was stopped may not have stored those who came so shortly before.
 _OVERLAPPING = "camera = ? AND end_s >= ? AND start_s <= ?"
 
 
@@ -26,33 +28,71 @@ def infer_from_sightings(db: Database) -> None:
         "SELECT MIN(id), camera, MIN(start_s), MAX(end_s) FROM lssl_sightings "
         f"GROUP BY camera, CAST(start_s / {BREAK_S} AS BIGINT)"
     ):
-        extend(db, Stretch(key, camera_key(camera), start_s, end_s))
+        extend(db, Footage(key, camera_key(camera), start_s, end_s))
 
 
-def extend(db: Database, stretch: Stretch) -> None:
-    """Store a stretch, or a longer version of it."""
+def extend(db: Database, footage: Footage) -> None:
+    """Store some footage, or a longer version of it."""
     db.run(
         "INSERT INTO lssl_footage AS f (id, camera, start_s, end_s, revision) "
-        "VALUES (?, ?, ?, ?, 0) ON CONFLICT (id) DO UPDATE SET "
-        "start_s = excluded.start_s, end_s = excluded.end_s "
-        "WHERE excluded.start_s < f.start_s OR excluded.end_s > f.end_s",
-        *(stretch.key, stretch.camera, stretch.start_s, stretch.end_s),
+        "VALUES (?, ?, ?, ?, 0) ON CONFLICT (id) DO UPDATE SET end_s = excluded.end_s "
+        "WHERE excluded.end_s > f.end_s",
+        *(footage.key, footage.camera, footage.start_s, footage.end_s),
     )
+    if footage.content is not None:
+        insert = "INSERT INTO lssl_contents VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        db.run(insert, footage.key, footage.content, footage.until_s)
 
 
 def free_from(db: Database, cameras: Sequence[str], start_s: float, seconds: float) -> float:
     """The first time from `start_s` on at which these cameras have no footage for so long."""
-    query = "SELECT start_s, end_s FROM lssl_footage WHERE end_s >= ? AND camera IN ({})"
-    for from_s, to_s in sorted(rows_among(db, query, [*map(camera_key, cameras)], start_s)):
-        if from_s < start_s + seconds - JITTER_S and to_s > start_s:
-            start_s = to_s + 2 * JITTER_S
+    query = (
+        "SELECT start_s, end_s, COALESCE(until_s, 0) FROM lssl_footage LEFT JOIN lssl_contents "
+        "USING (id) WHERE (end_s > ? OR until_s > ?) AND camera IN ({})"
+    )
+    keys = [camera_key(camera) for camera in cameras]
+    for from_s, *ends_s in sorted(rows_among(db, query, keys, start_s, start_s)):
+        if from_s < start_s + seconds - JITTER_S and max(ends_s) > start_s + JITTER_S:
+            start_s = max(ends_s)
     return start_s
 
 
-def seal(db: Database, revision: int, camera: str, start_s: float, end_s: float) -> None:
-    """Seal the stretches that hold a sighting, as far as they have got."""
-    update = f"UPDATE lssl_footage SET sealed_s = end_s, revision = ? WHERE {_OVERLAPPING}"
-    db.run(update, revision, camera_key(camera), start_s, end_s)
+def processed_until_s(db: Database, camera: str) -> float:
+    """The latest time at which a stored sighting of this camera can have begun."""
+    [(end_s,)] = db.run("SELECT MAX(end_s) FROM lssl_footage WHERE camera = ?", camera_key(camera))
+    return -1.0 if end_s is None else float(end_s)
+
+
+def seal(db: Database, revision: int, forgotten: Sighting) -> None:
+    """Leave a sighting's tombstone, and seal its footage as far as all in it has been stored."""
+    db.run("INSERT INTO lssl_tombstones VALUES (?) ON CONFLICT DO NOTHING", _tomb(forgotten.key))
+    for key, end_s, until_s, sealed_s in db.run(
+        "SELECT id, end_s, until_s, sealed_s FROM lssl_footage LEFT JOIN lssl_contents USING (id) "
+        f"WHERE {_OVERLAPPING}",
+        *(camera_key(forgotten.camera), forgotten.start_s, forgotten.end_s),
+    ):
+        is_whole = until_s is None or 0 < until_s <= end_s + JITTER_S
+        sealed_s = max(end_s - _UNSAVED_S * (not is_whole), sealed_s or 0)
+        update = "UPDATE lssl_footage SET sealed_s = ?, revision = ? WHERE id = ?"
+        db.run(update, sealed_s, revision, key)
+
+
+def sealed_periods(db: Database, footage: Footage) -> list[tuple[float, float]]:
+    """The parts of some footage that is about to be processed, in its own time.
+
+    Formats 1 and 2 knew footage only by its camera or, under another name, by its start.
+    """
+    periods = []
+    for camera, start_s, sealed_s, content in db.run(
+        "SELECT camera, start_s, sealed_s, content FROM lssl_footage LEFT JOIN lssl_contents "
+        "USING (id) WHERE revision > 0 AND (content = ? OR content IS NULL AND sealed_s >= ?)",
+        *(footage.content, footage.start_s),
+    ):
+        if content is not None:
+            periods.append((footage.start_s, footage.start_s + sealed_s - start_s))
+        elif camera == footage.camera or abs(start_s - footage.start_s) <= JITTER_S:
+            periods.append((start_s - JITTER_S, sealed_s))
+    return periods
 
 
 def count_until(db: Database, cutoff_s: float) -> None:
@@ -65,25 +105,21 @@ def count_until(db: Database, cutoff_s: float) -> None:
     )
 
 
-def is_counted(db: Database, camera: str, time_s: float) -> bool:
-    """Whether the sightings that began at this time have expired into the totals."""
-    query = f"SELECT 1 FROM lssl_footage WHERE {_OVERLAPPING} AND counted_s >= ? LIMIT 1"
-    return bool(db.run(query, camera_key(camera), time_s, time_s, time_s))
+def is_forgotten(db: Database, key: int) -> bool:
+    """Whether a sighting has a tombstone."""
+    return bool(db.run("SELECT 1 FROM lssl_tombstones WHERE id = ?", _tomb(key)))
 
 
-def borrow_seals(db: Database, camera: str, time_s: float) -> list[Stretch]:
-    """For a recording that was processed before, but not under this camera's name: the seals that
-    other cameras have at its start, as this one's. One of those cameras was its earlier name."""
-    rows = db.run(
-        "SELECT id, camera, start_s, sealed_s FROM lssl_footage WHERE start_s <= ? AND end_s >= ?",
-        *(time_s + JITTER_S, time_s),
+def is_erased(db: Database, key: int, camera: str, start_s: float) -> bool:
+    """Whether a sighting has been forgotten, or has expired into the totals."""
+    return is_forgotten(db, key) or bool(
+        db.run(
+            "SELECT 1 FROM lssl_counted WHERE id = ? UNION ALL "
+            f"SELECT 1 FROM lssl_footage WHERE {_OVERLAPPING} AND counted_s >= ?",
+            *(key, camera_key(camera), start_s, start_s, start_s),
+        )
     )
-    if (own := camera_key(camera)) in {row[1] for row in rows}:
-        return []
-    return [Stretch(key, own, start_s, sealed_s) for key, _, start_s, sealed_s in rows if sealed_s]
 
 
-def sealed_since(db: Database, revision: int) -> list[Stretch]:
-    """The sealed part of each stretch whose seal is newer than a revision."""
-    query = "SELECT id, camera, start_s, sealed_s FROM lssl_footage WHERE revision > ?"
-    return [Stretch(*row) for row in db.run(query, max(revision, 0))]
+def _tomb(key: int) -> int:
+    return content_key(b"%d" % key)

@@ -141,7 +141,7 @@ def _restore_rows(writer: Writer, removed: Rows, added: Rows) -> None:
     db = writer.db
     for key, person, certain in removed["sightings"]:
         writer.give(key, _now(writer, person))
-        writer.announce(key, certain=bool(certain))
+        writer.set_certain(key, bool(certain))
     for key, person, enrolled in removed["looks"]:
         if (sighting := reads.recorded(db, key)) and sighting.person:
             person = sighting.person

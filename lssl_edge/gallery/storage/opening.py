@@ -10,27 +10,28 @@ from lssl_edge.base.files import PathLike
 from lssl_edge.base.gallery_location import is_postgres
 from lssl_edge.gallery.storage import schema
 from lssl_edge.gallery.storage.database import Database
-from lssl_edge.gallery.storage.sqlite import Sqlite, waiting_beside
+from lssl_edge.gallery.storage.outbox import Outbox
+from lssl_edge.gallery.storage.sqlite import Sqlite
 
 Mode = Literal["create", "edit", "read"]
 
 _OTHER_ADDRESS = re.compile(r"^[\w+]{2,}:/|\bpassword\s*=")
 
 
-class _Format1:
-    """Reads a gallery of format 1 without changing it: the tables that it lacks appear empty."""
+class _OlderFormat:
+    """Reads an older gallery without changing it: the tables that it lacks appear empty."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, found: int) -> None:
+        self._db, self._lacking = db, schema.tables_after(found)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._db, name)
 
     def run(self, sql: str, *values: object) -> list[Any]:
         empty = []
-        for table, definition in schema.ADDED_TABLES.items():
+        for table, definition in self._lacking.items():
             if table in sql:
-                typed = definition.format(real="REAL")
+                typed = definition.format(real="REAL", blob="TEXT")
                 columns = re.findall(r"(\w+) (BIGINT|INTEGER|REAL|TEXT)", typed)
                 nulls = ", ".join(f"CAST(NULL AS {kind}) AS {name}" for name, kind in columns)
                 empty.append(f"{table} AS (SELECT {nulls} WHERE 1 = 0)")
@@ -46,7 +47,7 @@ def open_database(location: PathLike | None, mode: Mode) -> Database:
         if (found := schema.stored_format(db)) == schema.FORMAT:
             return db
         if found is not None and mode == "read":
-            return cast(Database, _Format1(db))
+            return cast(Database, _OlderFormat(db, found))
         if found is None and mode != "create" and db.remote:
             raise InputError(f"{db.name}: holds no gallery. `watch` and `gallery enroll` make one.")
         if mode == "read":  # The file is empty: its maker was killed before the first commit.
@@ -54,7 +55,7 @@ def open_database(location: PathLike | None, mode: Mode) -> Database:
             name, db = db.name, connect(None, create=True)
             db.name = name
         if found is None and db.path:  # These waited for a gallery that has since been deleted.
-            for path in waiting_beside(db.path):
+            for path in Outbox(db).left_behind():
                 path.unlink(missing_ok=True)
         schema.upgrade(db)
     except BaseException:

@@ -9,7 +9,7 @@ from typing import Any
 from lssl_edge.base.credentials import without_credentials
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.limits import MAX_NAME_LENGTH
-from lssl_edge.gallery.records import Person, Sighting, TemplateRecord
+from lssl_edge.gallery.records import Person, Sighting, Template
 from lssl_edge.gallery.storage import codec
 from lssl_edge.gallery.storage.database import Database, rows_among
 from lssl_edge.gallery.storage.schema import LONG_SIGHTING_S
@@ -108,7 +108,7 @@ def jpegs(db: Database, person: int) -> list[bytes]:
 
 def templates(
     db: Database, of_people: list[int], model: str, *, crops: bool
-) -> list[TemplateRecord]:
+) -> list[Template]:
     """Some people's templates, by person and time."""
     query = (
         "SELECT l.id, l.person, p.name, s.camera, COALESCE(s.start_s, l.time_s) AS from_s, "
@@ -124,7 +124,7 @@ def templates(
             db, query, of_people, model
         ):
             vector = codec.decode_vector(packed, db.name) if packed else None
-            found[key] = TemplateRecord(
+            found[key] = Template(
                 key, person, name, camera, start_s, end_s, certain > 0, {}, vector
             )
         query = "SELECT look, place, jpeg FROM lssl_crops WHERE look IN ({}) ORDER BY look, place"
@@ -163,19 +163,6 @@ def recording_start(db: Database, key: int) -> float | None:
     )
 
 
-def seen_together(db: Database, first: int, second: int) -> bool:
-    """Whether one camera showed both at once."""
-    return bool(
-        db.run(
-            "SELECT 1 FROM lssl_sightings a JOIN lssl_sightings b ON a.camera = b.camera "
-            "AND a.start_s <= b.end_s AND b.start_s <= a.end_s "
-            "WHERE a.person = ? AND b.person = ? LIMIT 1",
-            first,
-            second,
-        )
-    )
-
-
 def are_apart(db: Database, first: int, second: int) -> bool:
     """Whether users have said that two people differ: outright, by a split, or by two names."""
     query = "SELECT 1 FROM lssl_apart WHERE person = ? AND other = ?"
@@ -185,6 +172,11 @@ def are_apart(db: Database, first: int, second: int) -> bool:
 def is_dismissed(db: Database, person: int) -> bool:
     """Whether a user has said that it is no person."""
     return bool(db.run("SELECT 1 FROM lssl_dismissed WHERE person = ?", person))
+
+
+def is_counted(db: Database, person: int) -> bool:
+    """Whether this is a person's present number, and they are not dismissed."""
+    return current_id(db, person) == person and not is_dismissed(db, person)
 
 
 def users_allow_merge(db: Database, first: int, second: int) -> bool:

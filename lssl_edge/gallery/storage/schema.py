@@ -6,8 +6,9 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.gallery.storage import footage
 from lssl_edge.gallery.storage.database import Database
 
-FORMAT = 2
+FORMAT = 3
 LONG_SIGHTING_S = 3600  # Longer ones are few, and have an index of their own.
+_MODELS_KEPT = 4  # Devices may be upgraded one at a time, or go back to an older model.
 
 # `lssl_looks` holds templates, and a `look` column is a template's key.
 _FORMAT_1_TABLES = {
@@ -28,8 +29,7 @@ _FORMAT_1_TABLES = {
     "lssl_counted": "id BIGINT PRIMARY KEY",
     "lssl_recordings": "id BIGINT PRIMARY KEY, start_s {real} NOT NULL",
 }
-# Format 2 only adds tables and indexes, so format 1 can be read as if they were empty.
-ADDED_TABLES = {
+_FORMAT_2_TABLES = {
     "lssl_corrections": """id BIGINT PRIMARY KEY, certain INTEGER NOT NULL,
         frozen INTEGER NOT NULL, revision BIGINT NOT NULL""",
     "lssl_apart": "person BIGINT NOT NULL, other BIGINT NOT NULL, PRIMARY KEY (person, other)",
@@ -40,7 +40,12 @@ ADDED_TABLES = {
         end_s {real} NOT NULL, sealed_s {real}, counted_s {real}, revision BIGINT NOT NULL""",
     "lssl_site": "camera TEXT PRIMARY KEY, counts TEXT NOT NULL",
 }
-TABLES = _FORMAT_1_TABLES | ADDED_TABLES
+_FORMAT_3_TABLES = {
+    "lssl_paths": "id BIGINT PRIMARY KEY, spans {blob} NOT NULL, path {blob} NOT NULL",
+    "lssl_contents": "id BIGINT PRIMARY KEY, content BIGINT NOT NULL, until_s {real} NOT NULL",
+    "lssl_tombstones": "id BIGINT PRIMARY KEY",
+}
+TABLES = _FORMAT_1_TABLES | _FORMAT_2_TABLES | _FORMAT_3_TABLES
 _FORMAT_1_INDEXES = {
     "lssl_people_revision": "lssl_people (revision)",
     "lssl_former_revision": "lssl_former (revision)",
@@ -48,7 +53,7 @@ _FORMAT_1_INDEXES = {
     "lssl_looks_person": "lssl_looks (person)",
     "lssl_sightings_start_s": "lssl_sightings (start_s)",
 }
-_ADDED_INDEXES = {
+_FORMAT_2_INDEXES = {
     "lssl_sightings_person_start_s": "lssl_sightings (person, start_s)",
     "lssl_sightings_long": f"lssl_sightings (end_s) WHERE end_s - start_s > {LONG_SIGHTING_S}",
     "lssl_corrections_revision": "lssl_corrections (revision)",
@@ -56,16 +61,28 @@ _ADDED_INDEXES = {
     "lssl_footage_end_s": "lssl_footage (camera, end_s)",
     "lssl_footage_revision": "lssl_footage (revision)",
 }
+_FORMAT_3_INDEXES = {
+    "lssl_looks_time_s": "lssl_looks (time_s)",
+    "lssl_people_last_s": "lssl_people (last_s)",
+}
+# Each format only adds tables and indexes, so an older one can be read as if they were empty.
+_STEPS = (
+    (_FORMAT_1_TABLES, _FORMAT_1_INDEXES),
+    (_FORMAT_2_TABLES, _FORMAT_2_INDEXES),
+    (_FORMAT_3_TABLES, _FORMAT_3_INDEXES),
+)
 _NEVER_SAMPLED = (
     ("lssl_people", "name"),
     ("lssl_crops", "jpeg"),
     ("lssl_vectors", "vector"),
     ("lssl_sightings", "camera"),
     ("lssl_edits", "undo"),
+    ("lssl_paths", "spans"),
+    ("lssl_paths", "path"),
 )
 PERSONAL_TABLES = (
     *("lssl_people", "lssl_looks", "lssl_crops", "lssl_vectors", "lssl_sightings"),
-    "lssl_edits",
+    *("lssl_edits", "lssl_paths", "lssl_corrections"),
 )
 
 
@@ -83,27 +100,32 @@ def stored_format(db: Database) -> int | None:
             f"{db.name}: has gallery format {found}, and this release reads up to {FORMAT}. "
             "Upgrade lssl-edge."
         )
-    needed = {"1": _FORMAT_1_TABLES, "2": TABLES}.get(found)
+    is_known = found.isdecimal() and int(found) > 0
     # The tables are listed again, since another process may just have upgraded them.
-    if needed is None or not db.tables().issuperset(needed):
+    if not (is_known and db.tables() >= TABLES.keys() - tables_after(int(found)).keys()):
         raise InputError(f"{db.name}: parts of this gallery are missing. Restore it from a backup.")
     return int(found)
+
+
+def tables_after(found: int) -> dict[str, str]:
+    """The tables that a format lacks."""
+    return {name: columns for tables, _ in _STEPS[found:] for name, columns in tables.items()}
 
 
 def upgrade(db: Database) -> None:
     """Make an empty gallery or bring an old one up to date, unless another process just has."""
     with db.transaction():
-        if (found := stored_format(db)) == FORMAT:
+        if (found := stored_format(db) or 0) == FORMAT:
             return
-        if found is None:
-            _create(db, _FORMAT_1_TABLES, _FORMAT_1_INDEXES)
-        _create(db, ADDED_TABLES, _ADDED_INDEXES)
-        db.run("DROP INDEX IF EXISTS lssl_sightings_person")
-        footage.infer_from_sightings(db)
+        for tables, indexes in _STEPS[found:]:
+            _create(db, tables, indexes)
+        if found == 1:
+            db.run("DROP INDEX IF EXISTS lssl_sightings_person")
+            footage.infer_from_sightings(db)
         if db.remote:  # The query planner's sampled values would outlive a forgotten person.
             for table, column in _NEVER_SAMPLED:
                 db.run(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
-            _share_added_tables(db)
+            _share(db, list(tables_after(found)))
         set_setting(db, "format", FORMAT)
 
 
@@ -115,16 +137,16 @@ def _create(db: Database, tables: dict[str, str], indexes: dict[str, str]) -> No
         db.run(f"CREATE INDEX {index} ON {definition}")
 
 
-def _share_added_tables(db: Database) -> None:
-    """Give them the owner and the privileges of the others, so that no user is locked out."""
+def _share(db: Database, tables: list[str]) -> None:
+    """Give new tables the owner and the privileges of the others, so that no user is locked out."""
     people = "FROM pg_class WHERE oid = 'lssl_people'::regclass"
     [(owner,)] = db.run(f"SELECT relowner::regrole::text {people}")
-    statements = [f"ALTER TABLE {table} OWNER TO {owner}" for table in ADDED_TABLES]
+    statements = [f"ALTER TABLE {table} OWNER TO {owner}" for table in tables]
     for privilege, user in db.run(
         "SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END "
         f"FROM aclexplode((SELECT relacl {people}))"
     ):
-        statements.append(f"GRANT {privilege} ON {', '.join(ADDED_TABLES)} TO {user}")
+        statements.append(f"GRANT {privilege} ON {', '.join(tables)} TO {user}")
     for statement in statements:  # The server has quoted the users' names.
         db.run(statement.replace("%", "%%"))
 
@@ -138,6 +160,18 @@ def setting(db: Database, name: str) -> str | None:
 def models(db: Database) -> list[str]:
     """The fingerprints of the models that have written to the gallery, latest first."""
     return list(json.loads(setting(db, "models") or "[]"))
+
+
+def note_model(db: Database, fingerprint: str, file: str | None) -> None:
+    """Note that a model is in use, and delete the vectors of those longest out of use."""
+    if (models(db)[:1], setting(db, "model_file")) == ([fingerprint], file):
+        return
+    with db.transaction():
+        used = [fingerprint, *(other for other in models(db) if other != fingerprint)]
+        for old in used[_MODELS_KEPT:]:
+            db.run("DELETE FROM lssl_vectors WHERE model = ?", old)
+        set_setting(db, "models", json.dumps(used[:_MODELS_KEPT]))
+        set_setting(db, "model_file", file)
 
 
 def set_setting(db: Database, name: str, value: object) -> None:

@@ -1,6 +1,5 @@
 """A gallery in one SQLite file, or in memory."""
 
-import glob
 import os
 import sqlite3
 import time
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lssl_edge.base.errors import InputError, LsslEdgeError
-from lssl_edge.base.files import PathLike, check_output
+from lssl_edge.base.files import OWNER_ONLY, PathLike, check_output
 from lssl_edge.base.gallery_location import SQLITE_HEADER
 from lssl_edge.base.kinds import refuse_other_kind
 from lssl_edge.gallery.storage.database import AwayError
@@ -20,7 +19,6 @@ _LOCK_WAIT_S = 20.0  # `forget` in another process rewrites the file: seconds fo
 _LOCK_TURN_S, _GIVE_WAY_S = 0.1, 0.03
 _PASSING_FAULTS = ("locked", "is full", "disk I/O", "unable to open")
 _DAMAGE = ("malformed", "not a database", "no such", "file format", "constraint", "decode")
-OWNER_ONLY = 0o600
 
 
 class Sqlite:
@@ -123,11 +121,6 @@ class Sqlite:
             f"{self.name}: SQLite {sqlite3.sqlite_version} refused a request ({error}). "
             "Try a Python with a newer SQLite."
         )
-
-
-def waiting_beside(path: Path) -> list[Path]:
-    """The outboxes of a gallery file."""
-    return sorted(path.parent.glob(f"{glob.escape(path.name)}-waiting-*.jsonl"))
 
 
 def _checked_file(path: Path, create: bool) -> Path:

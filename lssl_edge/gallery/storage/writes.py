@@ -4,20 +4,34 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from lssl_edge.gallery.records import Sighting
 from lssl_edge.gallery.storage import footage, schema
-from lssl_edge.gallery.storage.changes import StoredTemplate
+from lssl_edge.gallery.storage.changes import Look
 from lssl_edge.gallery.storage.database import Database
 
-TEMPLATES_KEPT = 6  # Enough for each side. Older ones give way as light and clothes change.
-ENROLLED_TEMPLATES_KEPT = 20  # As many again are kept of those that a user has confirmed.
-CROPS_PER_TEMPLATE = 3
+PHOTOS_KEPT = 20
+_TELLING = 6  # Enough for each side. Older ones give way as light and clothes change.
 _GLIMPSE_AGE_S = 3600  # Light and clothes seldom change in less.
+# A glimpse counts as older, so that a few of them do not displace the clear views of one visit.
+_FRESHEST = f"time_s - {_GLIMPSE_AGE_S} * (1 - weight) DESC, l.id"
 
 
-def freshness_s(time_s: float, weight: float) -> float:
-    """Templates give way in this order. A glimpse counts as older, so that a few of them do not
-    displace the clear views of the same visit."""
-    return time_s - _GLIMPSE_AGE_S * (1 - min(weight, 1))
+def telling_templates(db: Database, person: int) -> list[tuple[int, bool, float]]:
+    """The key, certainty and time of the templates that stand for a person, and keep all their
+    crops: the freshest few, and more of those that are enrolled or confirmed."""
+    found = []
+    for condition, limit, certain in (
+        ("enrolled = 1", PHOTOS_KEPT, True),
+        ("enrolled = 0 AND certain = 1", PHOTOS_KEPT, True),
+        ("enrolled = 0 AND COALESCE(certain, 0) = 0", _TELLING, False),
+    ):
+        rows = db.run(
+            "SELECT l.id, time_s FROM lssl_looks l LEFT JOIN lssl_corrections c ON c.id = l.id "
+            f"WHERE person = ? AND {condition} ORDER BY {_FRESHEST} LIMIT {limit}",
+            person,
+        )
+        found += [(key, certain, time_s) for key, time_s in rows]
+    return found
 
 
 def current_id(db: Database, person: int) -> int | None:
@@ -52,26 +66,23 @@ class Writer:
         return person
 
     def add_template(
-        self, person: int, template: StoredTemplate, *, enrolled: bool = False
+        self, key: int, person: int, time_s: float, look: Look, *, enrolled: bool = False
     ) -> None:
-        """Store a template, or a better version of one, and drop the oldest beyond the limit."""
-        held = self.db.run("SELECT person, enrolled FROM lssl_looks WHERE id = ?", template.key)
-        for owner, was_enrolled in held:
-            if owner != person:  # This footage was processed before, and keeps its first person.
+        """Store a template, unless one with this key stands for more."""
+        db = self.db
+        for weight, was_enrolled in db.run(
+            "SELECT weight, enrolled FROM lssl_looks WHERE id = ?", key
+        ):
+            if weight > look.weight:  # This footage was processed further before.
                 return
             enrolled = enrolled or was_enrolled
-            self.drop_templates([template.key])
-        row = template.key, person, template.time_s, template.weight, int(enrolled)
-        self.db.run("INSERT INTO lssl_looks VALUES (?, ?, ?, ?, ?)", *row)
-        for place, jpeg in enumerate(template.jpegs):
-            self.db.run("INSERT INTO lssl_crops VALUES (?, ?, ?)", template.key, place, jpeg)
-        if template.vector:
-            self.db.run(
-                "INSERT INTO lssl_vectors VALUES (?, ?, ?)",
-                template.key,
-                template.model,
-                template.vector,
-            )
+            self.drop_templates([key])
+        row = key, person, time_s, look.weight, int(enrolled)
+        db.run("INSERT INTO lssl_looks VALUES (?, ?, ?, ?, ?)", *row)
+        for place, jpeg in enumerate(look.jpegs):
+            db.run("INSERT INTO lssl_crops VALUES (?, ?, ?)", key, place, jpeg)
+        if look.vector:
+            db.run("INSERT INTO lssl_vectors VALUES (?, ?, ?)", key, look.model, look.vector)
         self.trim(person)
 
     def drop_templates(self, templates: Iterable[int]) -> None:
@@ -81,18 +92,14 @@ class Writer:
             self.db.run("DELETE FROM lssl_crops WHERE look = ?", template)
             self.db.run("DELETE FROM lssl_looks WHERE id = ?", template)
 
-    def drop_templates_of(self, person: int) -> None:
-        """Delete all of a person's templates."""
-        templates = self.db.run("SELECT id FROM lssl_looks WHERE person = ?", person)
-        self.drop_templates(template for (template,) in templates)
-        self.touch(person)
-
     def set_name(self, person: int, name: str | None) -> None:
-        """Naming someone enrols them: the templates they have now are kept for good."""
+        """Naming someone enrols them: the templates that stand for them now are kept for good."""
         [(old_name,)] = self.db.run("SELECT name FROM lssl_people WHERE id = ?", person)
-        if (old_name is None) != (name is None):
-            enrolled = int(name is not None)
-            self.db.run("UPDATE lssl_looks SET enrolled = ? WHERE person = ?", enrolled, person)
+        if name is None:
+            self.db.run("UPDATE lssl_looks SET enrolled = 0 WHERE person = ?", person)
+        elif old_name is None:
+            for key, *_ in telling_templates(self.db, person):
+                self.db.run("UPDATE lssl_looks SET enrolled = 1 WHERE id = ?", key)
         self.db.run("UPDATE lssl_people SET name = ? WHERE id = ?", name, person)
         self.touch(person)
 
@@ -121,13 +128,27 @@ class Writer:
         )
         self.touch(kept)
 
-    def give(self, key: int, person: int) -> None:
-        """Give a person a sighting and its template. The caller mends both people's times."""
+    def give(self, key: int, person: int | None) -> None:
+        """Give a person a sighting and its template. The caller mends both people's times.
+
+        Nobody's sighting keeps no template, since no `forget` could reach it.
+        """
         self.db.run("UPDATE lssl_sightings SET person = ? WHERE id = ?", person, key)
-        self.db.run(
-            "UPDATE lssl_looks SET person = ?, enrolled = 0 WHERE id = ? AND person != ?",
-            *(person, key, person),
-        )
+        if person is None:
+            return self.drop_templates([key])
+        update = "UPDATE lssl_looks SET person = ?, enrolled = 0 WHERE id = ? AND person != ?"
+        self.db.run(update, person, key, person)
+        return None
+
+    def drop_if_empty(self, person: int, successor: int | None) -> None:
+        """Put out of use the number of someone who has no name, sighting or template left."""
+        if self.db.run(
+            "SELECT 1 FROM lssl_people p WHERE id = ? AND name IS NULL "
+            "AND NOT EXISTS (SELECT 1 FROM lssl_sightings WHERE person = p.id) "
+            "AND NOT EXISTS (SELECT 1 FROM lssl_looks WHERE person = p.id)",
+            person,
+        ):
+            self.merge(successor, person) if successor else self.erase(person)
 
     def mend_times(self, person: int) -> None:
         """Work out when a person was first and last seen, after sightings have come or gone."""
@@ -142,15 +163,13 @@ class Writer:
             *(first_s, last_s, self.revision, person),
         )
 
-    def announce(self, key: int, *, certain: bool | None = None) -> None:
-        """Tell every device whose a sighting is, and note whether a user has said so."""
+    def set_certain(self, key: int, certain: bool) -> None:
+        """Note whether a user has said whose a sighting is."""
         self.db.run(
-            "INSERT INTO lssl_corrections SELECT id, 0, 0, ? FROM lssl_sightings WHERE id = ? "
-            "ON CONFLICT (id) DO UPDATE SET revision = excluded.revision",
-            *(self.revision, key),
+            "INSERT INTO lssl_corrections SELECT id, ?, 0, ? FROM lssl_sightings WHERE id = ? "
+            "ON CONFLICT (id) DO UPDATE SET certain = excluded.certain",
+            *(int(certain), self.revision, key),
         )
-        if certain is not None:
-            self.db.run("UPDATE lssl_corrections SET certain = ? WHERE id = ?", int(certain), key)
 
     def set_apart(self, first: int, second: int) -> None:
         """Note that two people differ, unless they have been made one."""
@@ -165,12 +184,11 @@ class Writer:
 
     def erase(self, person: int, *, expired: bool = False) -> None:
         """Delete all but the number. Of someone who has expired, not even that is kept."""
-        self.drop_templates_of(person)
-        seen = self.db.run(
-            "SELECT id, camera, start_s, end_s FROM lssl_sightings WHERE person = ?", person
-        )
-        for _, camera, start_s, end_s in () if expired else seen:
-            footage.seal(self.db, self.revision, camera, start_s, end_s)
+        templates = self.db.run("SELECT id FROM lssl_looks WHERE person = ?", person)
+        self.drop_templates(key for (key,) in templates)
+        seen = self.db.run("SELECT * FROM lssl_sightings WHERE person = ?", person)
+        for row in () if expired else seen:
+            footage.seal(self.db, self.revision, Sighting(*row))
         self.drop_sightings(row[0] for row in seen)
         edits = self.db.run(
             "SELECT edit FROM lssl_edited WHERE person IN "
@@ -186,10 +204,10 @@ class Writer:
             self.retire(person, None)
 
     def drop_sightings(self, keys: Iterable[int]) -> None:
-        """Delete sightings, with what users have said of them."""
+        """Delete sightings, with their paths and what users have said of them."""
         for key in keys:
-            self.db.run("DELETE FROM lssl_sightings WHERE id = ?", key)
-            self.db.run("DELETE FROM lssl_corrections WHERE id = ?", key)
+            for table in ("lssl_sightings", "lssl_paths", "lssl_corrections"):
+                self.db.run(f"DELETE FROM {table} WHERE id = ?", key)
 
     def drop_edits(self, edits: Iterable[int]) -> None:
         """Delete entries of the history."""
@@ -214,16 +232,19 @@ class Writer:
         )
 
     def trim(self, person: int) -> None:
-        """Drop a person's least fresh templates beyond the limit for each kind."""
-        rows = self.db.run(
-            "SELECT l.id, CASE WHEN enrolled = 1 THEN 2 ELSE COALESCE(certain, 0) END, time_s, "
-            "weight FROM lssl_looks l LEFT JOIN lssl_corrections c ON c.id = l.id WHERE person = ?",
+        """Of the templates that no longer stand for a person, keep one crop if it has a sighting."""
+        telling = {key for key, *_ in telling_templates(self.db, person)}
+        for key, has_sighting in self.db.run(
+            "SELECT l.id, s.id FROM lssl_looks l LEFT JOIN lssl_sightings s ON s.id = l.id "
+            "WHERE l.person = ? AND (s.id IS NULL OR "
+            "(SELECT COUNT(*) FROM lssl_crops WHERE look = l.id) > 1)",
             person,
-        )
-        rows.sort(key=lambda row: (-freshness_s(*row[2:]), row[0]))
-        limits = TEMPLATES_KEPT, ENROLLED_TEMPLATES_KEPT, ENROLLED_TEMPLATES_KEPT
-        for kind, limit in enumerate(limits):
-            self.drop_templates([key for key, its_kind, *_ in rows if its_kind == kind][limit:])
+        ):
+            if key not in telling and has_sighting is None:
+                self.drop_templates([key])
+            elif key not in telling:
+                best = "SELECT MIN(place) FROM lssl_crops WHERE look = ?"
+                self.db.run(f"DELETE FROM lssl_crops WHERE look = ? AND place > ({best})", key, key)
         self.touch(person)
 
     def _delete_person(self, person: int) -> None:
