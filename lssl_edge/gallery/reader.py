@@ -19,6 +19,7 @@ from lssl_edge.gallery.delivery_queue import DeliveryQueue
 from lssl_edge.gallery.embedding import Embedder, PeopleIndex
 from lssl_edge.gallery.export import write_export
 from lssl_edge.gallery.follower import Follower
+from lssl_edge.gallery.footage_log import FootageLog
 from lssl_edge.gallery.records import Edit, Person, Sighting, Template, storable
 from lssl_edge.gallery.storage import codec, history, reads, schema
 from lssl_edge.gallery.storage.backup import write_backup
@@ -54,6 +55,7 @@ class GalleryReader:
         self.location = db.name
         self.fingerprint = matcher and matcher.info.fingerprint
         self.queue = DeliveryQueue(db, writable=mode != "read")
+        self.footage = FootageLog(self.queue)
         self._embedder = matcher and Embedder(matcher, saves=mode != "read")
         self._index = self._embedder and PeopleIndex(self._embedder)
         self._followers: list[Follower] = []

@@ -5,7 +5,7 @@ estimate is drawn towards a vague default, so an unknown camera needs no case of
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +17,9 @@ from lssl_edge.base.times import DAY_S
 
 PLACES = 6, 8  # the rows and columns into which a picture is divided
 UNKNOWN_PLACE = PLACES[0] * PLACES[1]  # where the crops of a data set were
+SHORT_GAP_S = 3.0  # someone who is hidden for no longer has not left
 
+_LONGEST_PAUSE_S = 600.0  # a camera that shows nobody for longer may not have been watching
 _RETURNING = 0.3  # the share of sightings that is expected to lead to another within a day
 _PRIOR_COUNT = 2.0  # what an expectation weighs, in observations
 
@@ -166,6 +168,27 @@ class Site:
         counts = self.cameras[origin]
         old_enough = np.maximum(1 - _GAPS_S[1:] / max(counts.watched_s, 2 * longest_s, 1), 0)
         return np.append(counts.dwell_s, counts.sightings * old_enough * np.diff(_EDGES_S))
+
+
+def count_site(
+    cameras: Sequence[str], times_s: Floats, people: Ints, places: Ints | None = None
+) -> Site:
+    """The site of N sightings, from their `[N,2]` starts and ends, and their `[N]` people."""
+    site = Site()
+    ends_s: dict[int, dict[str, float]] = defaultdict(dict)  # each person's latest on each camera
+    watched_until_s: dict[str, float] = {}
+    for row in np.argsort(times_s[:, 0], kind="stable").tolist():
+        camera, (start_s, end_s), own = cameras[row], times_s[row].tolist(), ends_s[people[row]]
+        counts, until_s = site.cameras[camera], watched_until_s.get(camera, start_s)
+        counts.watched_s += min(max(end_s - until_s, 0), end_s - start_s + _LONGEST_PAUSE_S)
+        watched_until_s[camera] = max(end_s, until_s)
+        if start_s - own.get(camera, -np.inf) > SHORT_GAP_S:
+            counts.places[int(not own), UNKNOWN_PLACE if places is None else places[row]] += 1
+            counts.dwell_s += max(end_s - start_s, 1)
+            for origin, left_s in own.items():
+                counts.walks[origin][gap_bins(start_s - left_s)] += 1
+        own[camera] = max(end_s, own.get(camera, 0))
+    return site
 
 
 def _within(values: Floats, reach: Ints | int) -> Floats:
