@@ -13,11 +13,12 @@ import numpy as np
 from benchmarks.tables import write_cost
 from lssl_edge.base.images import read_image
 from lssl_edge.datasets import load_dataset
-from lssl_edge.gallery import Gallery, Sighting, Template
+from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.storage import codec
-from lssl_edge.gallery.storage.changes import StoredTemplate
+from lssl_edge.gallery.storage.changes import Look
 from lssl_edge.model.matcher import Matcher
 from lssl_edge.training import Recipe, fit_model
+from tests.gallery.people import device, look_of, seen, stay
 
 VIPER = Path(__file__).resolve().parents[2] / "shared" / "data" / "viper"
 PEOPLE, TRIALS = 10_000, 5
@@ -50,33 +51,29 @@ def timed(what, times=1):
 
 
 def fill(path, jpegs):
-    """Each person has one look of three crops, and one sighting."""
+    """Each person has one template of three crops, and one sighting."""
     start_s = time.time() - 8 * PEOPLE
     with Gallery(path) as gallery:
         for n in range(PEOPLE):  # through the queue: a commit for each would take minutes
             three = tuple(jpegs[(3 * n + place) % len(jpegs)] for place in range(3))
-            time_s = start_s + 8 * n
-            gallery._synchroniser.exchange.queue(
-                StoredTemplate(n, 10**14 + n, time_s, three, new=True)
-            )
-            gallery.replica.record(Sighting(n, 10**14 + n, "door", time_s, time_s + 30))
-        gallery.replica.sync(wait=True)
+            gallery.queue.put(seen(n, 10**14 + n, start_s + 8 * n, 30, key=n + 1, look=Look(three)))
 
 
 def costs(path, matcher, crops):
-    with timed("open with a new model"):
-        Gallery(path, matcher).close()
+    with timed("open with a new model"), Gallery(path, matcher) as gallery:
+        device(gallery)
     write_cost("Gallery: file", f"{path.stat().st_size / 1e6:.0f} MB")
     with timed("open again"):
-        gallery = Gallery(path, matcher)
+        device(gallery := Gallery(path, matcher))
     with gallery:
-        vectors = matcher.embed(crops[:3])
+        probe, look = matcher.embed(crops[:1]).probe, look_of(crops[:3], matcher=matcher)
+        gallery.compare(probe)
         with timed("match one probe", 100):
             for _ in range(100):
-                gallery.replica.match(vectors.probe[:1], time_s=time.time())
+                gallery.compare(probe)
         with timed("add a person, durably", 100):
             for n in range(100):
-                gallery.replica.add_person(Template(PEOPLE + n, vectors, crops[:3], time.time()))
+                stay(gallery, n, None, PEOPLE + 1 + n, time.time(), look=look)
         with timed("count visits by hour"):
             gallery.visits("hour")
         with timed("forget a person"):

@@ -8,42 +8,59 @@ import sqlite3
 import tempfile
 import time
 from contextlib import closing
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from lssl_edge import Gallery, Matcher
 from lssl_edge.base.times import DAY_S
-from lssl_edge.gallery import Sighting, Template
+from tests.gallery.people import Device, look_of, seen
 
-SIGHTINGS, A_DAY = 5000, 5000
+A_DAY, FRAMES, NEW_EVERY = 5000, 2000, 20
 CROPS = [
     np.random.default_rng(n).integers(0, 256, (16, 8, 3), np.uint8).repeat(8, 0).repeat(8, 1)
     for n in range(3)
 ]
 
 
-def replay(location, matcher):
-    """A fifth of the sightings are of new people. Two fifths are moved, and a tenth merged."""
-    chance, vectors, people, start_s = random.Random(0), matcher.embed(CROPS), [], time.time()
-    cpu_s, wall_s = time.process_time(), time.perf_counter()
+def fill(gallery, sighting, count, people):
+    """A day of sightings, which these people take in turn."""
+    for key in range(count):
+        start_s = sighting.start_s - DAY_S * (1 - key / count)
+        times_s = {"start_s": start_s, "end_s": start_s + 10}
+        gallery.queue.put(replace(sighting, key=key + 1, person=10**14 + key % people, **times_s))
+    gallery.ask(lambda db: None)
+
+
+def follow(location, matcher, count, people):
+    """Seconds to load the window, and those that each frame waits while it moves on.
+
+    Every frame adds a sighting, and revises one. Some add a person, who is then merged.
+    """
+    chance, start_s, waits_s = random.Random(0), time.time(), []
+    sighting = seen(0, None, start_s, look=look_of(CROPS, matcher=matcher))
     with Gallery(location, matcher) as gallery:
-        replica = gallery.replica
-        for key in range(SIGHTINGS):
-            time_s = start_s + 2 * key
-            template = Template(key, vectors, CROPS, time_s)
-            replica.recorded(key), replica.match(vectors.probe[:1], time_s=time_s)
-            if key % 5 == 0:
-                people.append(person := replica.add_person(template))
+        fill(gallery, sighting, count, people)
+        began_s = time.perf_counter()
+        camera = Device(gallery, DAY_S, start_s)
+        load_s, follower = time.perf_counter() - began_s, camera.follower
+        for frame in range(FRAMES):
+            time_s, (one, other) = start_s + frame, chance.sample(list(follower.people), 2)
+            new = replace(sighting, key=count + 1 + frame, start_s=time_s, end_s=time_s + 10)
+            revised = replace(new, key=count - frame, is_new=False, look=None, end_s=0, start_s=0)
+            began_s = time.perf_counter()
+            follower.note_time("door", time_s)
+            if frame % NEW_EVERY:
+                follower.put(replace(new, person=one))
             else:
-                replica.add_template(person := chance.choice(people), template)
-            replica.record(Sighting(key, person, "door", time_s, time_s + 1))
-            if key % 5 in (1, 2):
-                replica.move(key, chance.choice(people), template)
-            elif key % 10 == 3 and replica.may_merge(person, other := chance.choice(people)):
-                replica.merge(person, other)
-            replica.sync()
-    return time.process_time() - cpu_s, time.perf_counter() - wall_s
+                follower.merge(one, follower.add_person(new))
+            follower.put(replace(revised, person=other))
+            camera.sync(wait=False)
+            waits_s.append(time.perf_counter() - began_s)
+            time.sleep(0.005)
+    return load_s, waits_s
 
 
 def visits_today_s(path, count):
@@ -68,9 +85,16 @@ def visits_today_s(path, count):
 def main():
     matcher = Matcher("starter")
     with tempfile.TemporaryDirectory() as folder:
-        for name, location in (("memory", None), ("a file", Path(folder) / "people.db")):
-            cpu_s, wall_s = replay(location, matcher)
-            print(f"{SIGHTINGS:,} sightings, {name}: {cpu_s:.1f} s of CPU, {wall_s:.1f} s in all")
+        for count, people in product((5000, 50_000), (15, 5000)):
+            for name, location in (("memory", None), ("a file", Path(folder) / "people.db")):
+                load_s, waits_s = follow(location, matcher, count, people)
+                (Path(folder) / "people.db").unlink(missing_ok=True)
+                mean_ms, most_ms = 1000 * np.mean(waits_s), 1000 * max(waits_s)
+                print(
+                    f"{count:,} sightings of {people:,} people, {name}: loaded in {load_s:.1f} s; "
+                    f"a frame waits {mean_ms:.1f} ms, at most {most_ms:.0f} ms",
+                    flush=True,
+                )
         small_s, large_s = (visits_today_s(Path(folder) / f"{n}.db", n) for n in (10**5, 10**6))
     print(f"a day's visits: {1000 * small_s:.0f} ms of 10^5, {1000 * large_s:.0f} ms of 10^6")
 

@@ -20,10 +20,13 @@ from benchmarks.pets_site import COMMAND, VIDEO
 from benchmarks.watch_speed import children_cpu_s
 from lssl_edge.apps.serving.page import serving_gallery
 from lssl_edge.apps.serving.server import Server
-from lssl_edge.gallery import Gallery, Sighting, Template
+from lssl_edge.gallery import Gallery
+from lssl_edge.gallery.storage import codec
+from lssl_edge.gallery.storage.changes import Look
 from lssl_edge.model.matcher import Matcher
 from lssl_edge.model.vectors import Vectors
 from lssl_edge.synthetic.crops import render_person
+from tests.gallery.people import stay
 from tests.serving import ask
 
 ROUNDS, PEOPLE, SIGHTINGS_EACH, LOOKS = 3, 10_000, 3, 300
@@ -74,19 +77,17 @@ def write_crowd(path, matcher):
     """Each person is a mix of two rendered ones, since rendering them all would take minutes."""
     crops = [render_person(who) for who in range(LOOKS)]
     looks, rng = matcher.embed(crops).gallery, np.random.default_rng(0)
+    person = None
     with Gallery(None, matcher) as gallery:
         for number in range(PEOPLE * SIGHTINGS_EACH):
             if is_new := number % SIGHTINGS_EACH == 0:
                 mixed = rng.choice(LOOKS, 2)
             vector = looks[[*mixed, rng.choice(LOOKS)]].mean(axis=0, keepdims=True)
             vectors = Vectors.from_gallery(vector, matcher.info.negative_dims)
-            start_s, end_s = START_S + 2.8 * number, START_S + 2.8 * number + rng.uniform(2, 60)
-            template = Template(number + 1, vectors, [crops[mixed[0]]], start_s)
-            if is_new:
-                person = gallery.replica.add_person(template)
-            else:
-                gallery.replica.add_template(person, template)
-            gallery.replica.record(Sighting(number + 1, person, f"{number % 4}", start_s, end_s))
+            jpegs, model = (codec.encode_crop(crops[mixed[0]]),), matcher.info.fingerprint
+            look = Look(jpegs, 1.0, model, codec.encode_vector(vectors.mean()))
+            where = START_S + 2.8 * number, rng.uniform(2, 60), f"{number % 4}"
+            person = stay(gallery, number, None if is_new else person, number + 1, *where, look)
         gallery.backup(path)
 
 

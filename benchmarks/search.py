@@ -12,8 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import write_cost
 from lssl_edge.gallery import Gallery
-from lssl_edge.gallery.index import HeldTemplate, IndexEntry
-from lssl_edge.model.matcher import Matcher
+from tests.gallery.people import PatternMatcher
 
 PEOPLE, TOP, ROUNDS = 100_000, 10, 15
 
@@ -38,11 +37,12 @@ def compare(width):
     vectors = rng.standard_normal((PEOPLE, width), np.float32)
     index = faiss.IndexFlatIP(width)
     index.add(vectors)
-    with Gallery(None, Matcher("starter")) as gallery:
+    matcher = PatternMatcher()
+    matcher.info.vector_dim = width
+    with Gallery(None, matcher) as gallery:
+        gallery.search(vectors[:1])
         for person, vector in enumerate(vectors):  # a search reads the memory alone
-            gallery.replica._index.put(
-                IndexEntry(person, templates={person: HeldTemplate(0, 1, np.stack([vector] * 2))})
-            )
+            gallery._index._add(person, vector)
         for probes in (1, 16):
             probe = rng.standard_normal((probes, width), np.float32)
             ours = partial(gallery.search, probe, TOP)

@@ -14,26 +14,23 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.pets_site import VIDEO, resident_mb, site
-from lssl_edge.gallery import Gallery, Template
+from lssl_edge.gallery import Gallery
 from lssl_edge.model.matcher import Matcher
-from lssl_edge.model.vectors import Vectors
 from lssl_edge.synthetic.crops import render_person
 from tests import rtsp
+from tests.gallery.people import look_of, stay
 from tests.watching import Watching
 
 CAMERAS, FPS, PEOPLE = 4, 25, 10_000
-ROWS, DOWN_S, BATCH = 10, 10, 100
+ROWS, DOWN_S = 10, 10
 
 
 def fill_gallery(path, model):
     matcher = Matcher(model)
     with Gallery(path, matcher) as gallery:
-        for first in range(0, PEOPLE, BATCH):
-            crops = [render_person(person) for person in range(first, first + BATCH)]
-            both = matcher.embed(crops)
-            for row, crop in enumerate(crops):
-                vectors = Vectors(both.probe[row, None], both.gallery[row, None])
-                gallery.replica.add_person(Template(first + row, vectors, [crop], time.time()))
+        for who in range(PEOPLE):
+            look = look_of([render_person(who)], matcher=matcher)
+            stay(gallery, who, None, None, time.time() - 8 * (PEOPLE - who), 5, "camera0", look)
         assert len(gallery) == PEOPLE
 
 

@@ -19,7 +19,8 @@ INTERNAL = {
     "tables take",
     "Descriptor": "__init__ layout",
     "Evaluation": "__init__",
-    "Gallery": "apart confirmed location older_than replica site templates",
+    "Gallery": "apart ask compare confirmed count_seen fingerprint follow footage location "
+    "look_alikes matcher older_than queue site templates",
     "InputError": "__init__",
     "LsslEdgeError": "__init__",
     "Matcher": "comparing",

@@ -88,9 +88,7 @@ def match_people(
     from lssl_edge.gallery import Gallery
 
     with Gallery(location, matcher, mode="read") as gallery:
-        people, evidence = gallery.replica.match(
-            matcher.embed(probes.samples).probe, dismissed=False
-        )
+        people, evidence = gallery.compare(matcher.embed(probes.samples).probe)
         return [
             [
                 Match(gallery.name(person) or f"person {person}", person, None, float(value))

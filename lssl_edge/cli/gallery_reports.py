@@ -88,7 +88,7 @@ def sightings(
     zone = parse_zone(timezone)
     with Gallery(file, mode="read") as gallery:
         seen = gallery.sightings(person, **_period(since, until, zone))
-        names = gallery.replica.ask(reads.names)
+        names = gallery.ask(reads.names)
     if json:
         rows = [
             # The id is a string, since JavaScript would round a number of 19 digits.

@@ -5,15 +5,14 @@ import secrets
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from lssl_edge.gallery import retention
 from lssl_edge.gallery.delivery_queue import DeliveryQueue
 from lssl_edge.gallery.embedding import Embedder
-from lssl_edge.gallery.pull import Held, Profile, Puller, Update
-from lssl_edge.gallery.records import FIRST_PROVISIONAL
+from lssl_edge.gallery.pull import Changed, Held, Profile, Puller, Update
+from lssl_edge.gallery.records import FIRST_PROVISIONAL, storable
 from lssl_edge.gallery.storage.changes import Merge, Seen
 from lssl_edge.gallery.storage.database import AwayError, Database
 from lssl_edge.gallery.storage.writes import current_id
@@ -21,7 +20,7 @@ from lssl_edge.gallery.storage.writes import current_id
 _SYNC_EVERY_S = 0.5
 _EXPIRE_EVERY_S = 60.0
 _SCRUB_EVERY_S = 3600.0  # One that fails has kept other devices waiting, so it is not tried often.
-_SLACK = 0.125  # of the window, by which the period that is held reaches further than it must
+_SLACK_S = 60.0  # The period that is held moves in steps of this, or of an eighth of the window.
 
 
 @dataclass
@@ -48,13 +47,15 @@ class Follower:
         self._queue, self._window_s = queue, window_s
         self._puller = Puller(embedder, sheds=queue.in_memory)
         self._successors: dict[int, int] = {}
+        self._outside: set[int] = set()  # the people who have left the period
         self._period_s = math.inf, -math.inf
         self._times_s: dict[str, float] = {}  # each camera's latest, since the period was chosen
+        self._lag_s: float | None = None  # of the footage's clock behind `time.monotonic`
         self._running: Future[Update] | None = None
-        # What has changed here since the running pull began: sightings, and people merged away.
-        self._keys_ahead: set[int] = set()
-        self._people_ahead: set[int] = set()
-        self._is_due = False
+        # What had changed here when the running pull began, and what has since.
+        self._sent, self._ahead = Changed(), Changed()
+        self._edits = queue.edits
+        self._is_due = self._has_jumped = False
         self._synced_at = self._expired_at = self._scrubbed_at = time.monotonic()
 
     def resolve(self, person: int) -> int:
@@ -63,106 +64,149 @@ class Follower:
             person = self._successors[person]
         return person
 
+    def counts(self, person: int) -> bool:
+        """Whether this is known here as the present number of someone who is not dismissed."""
+        profile = self.people.get(person)
+        return person in self._outside if profile is None else not profile.dismissed
+
     def put(self, seen: Seen) -> None:
         """Queue a sighting; the next `sync` saves it."""
-        self._keys_ahead.add(seen.key)
-        self._queue.put(seen)
+        self._queue.put(_storable(seen))
+        self._ahead.keys.add(int(seen.key))
 
     def add_person(self, seen: Seen) -> int | None:
         """Give a sighting to someone new, durably, and return their number. None if it cannot be
         saved. While the database is away the number is provisional, and is later merged."""
         number = FIRST_PROVISIONAL + secrets.randbelow(9 * FIRST_PROVISIONAL)
-        self.put(replace(seen, person=number))
-        real = self._queue.ask_briefly(partial(current_id, person=number), number)
-        if real == number and not self._queue.save_locally():
-            self._queue.withdraw(seen.key)
-            return None
-        if real is not None:
-            self.people[real] = Profile()
-            self._people_ahead.add(real)
-        return real
+        seen = _storable(replace(seen, person=number))
+        person: int | None = number
+        if person := self._queue.commit(seen, partial(current_id, person=number), person):
+            self.people[person] = Profile()
+            self._ahead.keys.add(seen.key)
+            self._ahead.people.add(person)
+        return person
 
     def merge(self, keep: int, other: int) -> None:
         """Queue the merge of two people."""
-        apart = self.people.pop(other).apart | self.people[keep].apart
-        self.people[keep] = replace(self.people[keep], apart=apart)
-        self._successors[other] = keep
-        self._people_ahead.add(other)
+        keep, other = self.resolve(int(keep)), self.resolve(int(other))
+        if keep == other:
+            return
         self._queue.put(Merge(keep, other))
-
-    def note_edit(self) -> None:
-        """Have the next `sync` wait for what a user has just done through the same gallery."""
-        self._is_due = True
+        kept, gone = self.people.get(keep, Profile()), self.people.pop(other, Profile())
+        self.people[keep] = replace(
+            kept, name=kept.name or gone.name, apart=kept.apart | gone.apart
+        )
+        self._successors[other] = keep
+        self._outside.discard(other)
+        self._ahead.people.add(other)
 
     def note_time(self, camera: str, time_s: float) -> None:
         """Keep the period that is held around the footage's time."""
-        self._times_s[camera] = time_s
-        since_s, until_s = self._period_s
+        self._times_s[camera], self._lag_s = time_s, time.monotonic() - time_s
+        (since_s, until_s), window_s = self._period_s, self._window_s
+        if since_s <= time_s - window_s and time_s + window_s <= until_s:
+            return
+        self._is_due = True
+        self._has_jumped |= not since_s <= time_s <= until_s
         first_s, last_s = min(self._times_s.values()), max(self._times_s.values())
-        self._is_due |= not since_s <= time_s - self._window_s <= until_s - 2 * self._window_s
-        if self._is_due or time_s > until_s - (1 + _SLACK / 2) * self._window_s:
-            reach_s = (1 + _SLACK) * self._window_s
-            self._period_s, self._times_s = (first_s - reach_s, last_s + reach_s), {camera: time_s}
+        reach_s = window_s + min(window_s / 8, _SLACK_S)
+        self._period_s, self._times_s = (first_s - reach_s, last_s + reach_s), {camera: time_s}
 
     def sync(self, *, wait: bool = False) -> Iterable[News]:
-        """Call it for every frame. With `wait` it exchanges changes now, however long it takes."""
+        """Call it for every frame. With `wait` it exchanges changes now, if it can.
+
+        It waits so by itself for a whole new period; and briefly when the period has moved, or a
+        user has made an edit through the same gallery.
+        """
         queue, now = self._queue, time.monotonic()
-        waits, self._is_due = wait or (self._is_due and not queue.outage), False
-        if self._running and (waits or self._running.done()):
-            yield self._finish()
-        if waits or now - self._synced_at >= _SYNC_EVERY_S:
+        is_due = self._is_due or self._edits != queue.edits
+        if self._running and self._has_ended(self._running, wait=wait, is_due=False):
+            yield self._finish(self._running)
+        is_late = now - self._synced_at >= _SYNC_EVERY_S
+        if is_late and (self._running or queue.outage):
             self._synced_at = now
-            if self._running or queue.outage:
-                queue.save_locally()
-            self._running = self._running or self._start(now)
-            if waits or self._running.done():
-                yield self._finish()
+            queue.save_locally()
+        if not self._running and (wait or is_late or (is_due and not queue.outage)):
+            self._running = self._start(now)
+            if self._has_ended(self._running, wait=wait, is_due=is_due):
+                yield self._finish(self._running)
+            self._has_jumped = False
+        if wait and queue.outage:
+            queue.save_locally()
+
+    def _has_ended(self, running: Future[Update], *, wait: bool, is_due: bool) -> bool:
+        if wait or (self._has_jumped and not self._queue.outage):
+            self._queue.wait_unless_away(running)
+        elif is_due:
+            self._queue.wait_briefly(running)
+        return running.done()
 
     def _start(self, now: float) -> Future[Update]:
         # Retention follows the footage's clock, so that old footage's people outlast their visit.
-        footage_s = min([time.time(), *self._times_s.values()])
+        footage_s = min(time.time(), math.inf if self._lag_s is None else now - self._lag_s)
         expires = self._queue.writable and now - self._expired_at >= _EXPIRE_EVERY_S
         scrubs = expires and now - self._scrubbed_at >= _SCRUB_EVERY_S
         self._expired_at = now if expires else self._expired_at
         self._scrubbed_at = now if scrubs else self._scrubbed_at
-        period_s, keys, people = self._period_s, self._keys_ahead, self._people_ahead
-        self._keys_ahead, self._people_ahead = set(), set()
-        self._puller.expect(keys, people)
+        self._synced_at, self._edits, self._is_due = now, self._queue.edits, False
+        period_s, own = self._period_s, self._ahead
+        self._sent, self._ahead = own, Changed()
 
         def job(db: Database) -> Update:
             if expires:
                 retention.expire(db, footage_s)
             if scrubs:
                 retention.scrub_if_due(db)
-            return self._puller.pull(db, period_s)
+            return self._puller.pull(db, period_s, own)
 
         return self._queue.submit(job, is_long=expires or period_s != self._puller.period_s)
 
-    def _finish(self) -> News:
-        running, self._running, news = self._running, None, News()
-        assert running is not None
-        with suppress(AwayError):
+    def _finish(self, running: Future[Update]) -> News:
+        self._running, news, ahead = None, News(), self._ahead
+        try:
             update = running.result()
-            for number, successor in update.former.items():
-                self._retire(number, successor, news)
-            for person, profile in update.people.items():
-                if person not in self._people_ahead:
-                    self._successors.pop(person, None)  # The database has refused our merge.
-                    self.people[person] = profile
-            for person in set(update.left) - self._people_ahead:
-                self.people.pop(person, None)
-            news.held = [held for held in update.held if held.key not in self._keys_ahead]
-            news.gone = [key for key in update.gone if key not in self._keys_ahead]
+        except AwayError:
+            ahead.keys |= self._sent.keys
+            ahead.people |= self._sent.people
+            return news
+        for person, profile in update.people.items():
+            if person not in ahead.people:
+                self._successors.pop(person, None)  # The merge was refused, or has been undone.
+                self._outside.discard(person)
+                self.people[person] = profile
+        for number, successor in update.former.items():
+            self._retire(number, successor, news)
+        for person in set(update.left) - ahead.people:
+            if not self.people.pop(person, Profile()).dismissed:
+                self._outside.add(person)
+        news.held = [held for held in update.held if held.key not in ahead.keys]
+        news.gone = [key for key in update.gone if key not in ahead.keys]
         return news
 
     def _retire(self, number: int, successor: int | None, news: News) -> None:
-        if (profile := self.people.pop(number, None)) is None:
-            return
+        profile = self.people.pop(number, None)
+        was_merged_here = self._successors.pop(number, None) is not None
+        self._outside.discard(number)
         if successor is None:
             news.forgotten.append(number)
             return
-        if self.resolve(successor) == number:  # We have merged them the other way round.
+        if self.resolve(successor) == number:  # We have since merged them the other way round.
             del self._successors[successor]
+            was_merged_here = False
         self._successors[number] = successor
-        news.merged[number] = self.resolve(successor)
-        self.people.setdefault(self.resolve(successor), profile)
+        if not was_merged_here:
+            news.merged[number] = self.resolve(successor)
+        if profile is not None:
+            self.people.setdefault(self.resolve(successor), profile)
+
+
+def _storable(seen: Seen) -> Seen:
+    """SQLite would take NumPy's numbers for bytes. A clock may have been set back."""
+    return replace(
+        seen,
+        key=int(seen.key),
+        person=seen.person and int(seen.person),
+        camera=storable(seen.camera),
+        start_s=float(seen.start_s),
+        end_s=float(max(seen.start_s, seen.end_s)),
+    )

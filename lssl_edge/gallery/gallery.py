@@ -9,11 +9,12 @@ from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import InputError, LsslEdgeError
 from lssl_edge.gallery import retention
 from lssl_edge.gallery.reader import GalleryReader
-from lssl_edge.gallery.records import Edit, content_key
+from lssl_edge.gallery.records import Edit
 from lssl_edge.gallery.storage import codec, corrections, history, reads, schema
-from lssl_edge.gallery.storage.changes import Look
 from lssl_edge.gallery.storage.database import Database
-from lssl_edge.gallery.storage.writes import PHOTOS_KEPT, Writer, writing
+from lssl_edge.gallery.storage.outbox import deliver_left_behind
+from lssl_edge.gallery.storage.ranking import PHOTOS_KEPT
+from lssl_edge.gallery.storage.writes import Writer, writing
 
 T = TypeVar("T")
 
@@ -38,9 +39,7 @@ class Gallery(GalleryReader):
         def add(writer: Writer) -> int:
             person = reads.named(writer.db, name) or writer.new_person()
             writer.set_name(person, name)
-            for jpeg in jpegs:
-                key = content_key(b"%d" % person + jpeg)
-                writer.add_template(key, person, time.time(), Look((jpeg,)), enrolled=True)
+            writer.add_photos(person, jpegs)
             history.note(writer, "enroll", [person])
             return person
 
@@ -136,6 +135,7 @@ class Gallery(GalleryReader):
 
         self._edit(store)
         self.ask(lambda db: retention.expire(db, time.time()))
+        self.queue.edits += 1
         self.ask(retention.scrub_if_due)
 
     def _edit(self, change: Callable[[Writer], T]) -> T:
@@ -147,8 +147,7 @@ class Gallery(GalleryReader):
                 return change(writer)
 
         result = self.ask(commit)
-        for follower in self._followers:
-            follower.note_edit()
+        self.queue.edits += 1
         return result
 
     def _erase(self, deletion: Callable[[Writer], T]) -> T:
@@ -156,6 +155,8 @@ class Gallery(GalleryReader):
             retention.scrub_soon(writer.db)
             return deletion(writer)
 
+        self.queue.check_writable()
+        self.ask(deliver_left_behind)  # Nothing of them may stay in an outbox.
         result = self._edit(delete)
         self._scrub()
         return result

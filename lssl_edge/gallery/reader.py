@@ -14,18 +14,20 @@ from lssl_edge.base.arrays import Floats, Image, Ints
 from lssl_edge.base.errors import InputError, LsslEdgeError
 from lssl_edge.base.files import PathLike
 from lssl_edge.base.times import LAST_TIME_S
-from lssl_edge.gallery import retention, visits
+from lssl_edge.gallery import retention, site_counts, visits
 from lssl_edge.gallery.delivery_queue import DeliveryQueue
-from lssl_edge.gallery.embedding import Embedder, PeopleIndex
+from lssl_edge.gallery.embedding import Embedder
 from lssl_edge.gallery.export import write_export
 from lssl_edge.gallery.follower import Follower
 from lssl_edge.gallery.footage_log import FootageLog
+from lssl_edge.gallery.people_index import PeopleIndex
+from lssl_edge.gallery.pull import Profile
 from lssl_edge.gallery.records import Edit, Person, Sighting, Template, storable
-from lssl_edge.gallery.storage import codec, history, reads, schema
+from lssl_edge.gallery.storage import codec, footage, history, reads, schema
 from lssl_edge.gallery.storage.backup import write_backup
 from lssl_edge.gallery.storage.database import Database
 from lssl_edge.gallery.storage.opening import Mode, open_database
-from lssl_edge.gallery.storage.outbox import Outbox
+from lssl_edge.gallery.storage.outbox import Outbox, deliver_left_behind
 from lssl_edge.gallery.storage.sqlite import Sqlite
 from lssl_edge.gallery.storage.writes import current_id
 from lssl_edge.gallery.visits import VISIT_GAP_S, Period, VisitReport
@@ -37,7 +39,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Self = TypeVar("Self", bound="GalleryReader")
 
-_PEOPLE_PER_READ = 50  # This bounds the crops in memory, and how long a writer waits.
+_PER_READ = (
+    250  # people or templates. This bounds the crops in memory, and how long a writer waits.
+)
 _NUMBERS = range(2**63)
 
 
@@ -53,29 +57,29 @@ class GalleryReader:
     ) -> None:
         db = open_database(location, mode)
         self.location = db.name
-        self.fingerprint = matcher and matcher.info.fingerprint
+        self.matcher = matcher
+        self.fingerprint = matcher.info.fingerprint if matcher else None
         self.queue = DeliveryQueue(db, writable=mode != "read")
-        self.footage = FootageLog(self.queue)
-        self._embedder = matcher and Embedder(matcher, saves=mode != "read")
-        self._index = self._embedder and PeopleIndex(self._embedder)
-        self._followers: list[Follower] = []
+        self._embedder = Embedder(matcher, saves=mode != "read") if matcher else None
+        self._index = PeopleIndex(self._embedder) if self._embedder else None
+        self._follower: Follower | None = None
         try:
             self.ask(_recover if mode == "read" else partial(_prepare, matcher=matcher))
+            self.footage = FootageLog(self.queue, self.ask(footage.seals))
         except BaseException:
             with suppress(LsslEdgeError):
                 self.queue.close(lambda db: None)
             raise
 
     def __len__(self) -> int:
-        known = self._followers[-1].people.copy() if self._followers else {}
-        return len(self._ask_briefly(reads.numbers, [p for p in known if not known[p].dismissed]))
+        return self._ask(
+            lambda db: len(reads.numbers(db)), lambda own: sum(map(own.counts, list(own.people)))
+        )
 
     def __contains__(self, person: Any) -> bool:
-        if not (isinstance(person, int | np.integer) and int(person) in _NUMBERS):
+        if not (isinstance(person, int | np.integer) and (number := int(person)) in _NUMBERS):
             return False
-        known = self._followers[-1].people.get(int(person)) if self._followers else None
-        is_there = partial(reads.is_counted, person=int(person))
-        return self._ask_briefly(is_there, known is not None and not known.dismissed)
+        return self._ask(lambda db: reads.is_counted(db, number), lambda own: own.counts(number))
 
     def __enter__(self: Self) -> Self:
         return self
@@ -96,16 +100,16 @@ class GalleryReader:
         """The name of an enrolled person."""
         if (number := self.resolve(person)) not in _NUMBERS:
             return None
-        known = self._followers[-1].people.get(number) if self._followers else None
-        return self._ask_briefly(lambda db: reads.name_of(db, number), known and known.name)
+        return self._ask(
+            lambda db: reads.name_of(db, number), lambda own: own.people.get(number, Profile()).name
+        )
 
     def resolve(self, person: int) -> int:
         """A person's number after any merges."""
-        number = int(person)
-        known = self._followers[-1].resolve(number) if self._followers else number
-        if number not in _NUMBERS:
+        if (number := int(person)) not in _NUMBERS:
             return number
-        return self.queue.ask_briefly(partial(current_id, person=number), None) or known
+        present = self._ask(lambda db: current_id(db, number), lambda own: own.resolve(number))
+        return present or number
 
     def search(self, probe: Floats, top: int = 10) -> tuple[Ints, Floats]:
         """Each probe vector's best people and their evidence, both `[P,top]` and best first."""
@@ -117,16 +121,23 @@ class GalleryReader:
 
     def compare(self, probe: Floats) -> tuple[Ints, Floats]:
         """Everyone who has a template, `[G]`, and the `[P,G]` evidence of probe vectors."""
-        if self._index is None:
-            raise InputError(f"{self.location}: open it with a matcher to compare people.")
-        people, means = self.ask(self._index.read)
-        probe = np.asarray(probe, np.float32)
-        if probe.ndim != 2 or probe.shape[1] != means.shape[1] or not np.isfinite(probe).all():
+        index, probe = self._people_index(), np.asarray(probe, np.float32)
+        if probe.ndim != 2 or probe.shape[1] != index.width:
             raise InputError(
-                f"Probes must be finite vectors [N,{means.shape[1]}], not {probe.shape}. "
+                f"Vectors of shape {probe.shape} do not fit this gallery's [N,{index.width}]. "
                 "Embed them with the matcher that the gallery was opened with."
             )
-        return people, (means @ probe.T).T  # BLAS is faster with the long matrix on the left.
+        if not np.isfinite(probe).all():
+            raise InputError("A probe vector holds NaN or infinity. Take it from Matcher.embed.")
+        return self.ask(partial(index.compare, probe=probe))
+
+    def look_alikes(self, person: int, count: int) -> list[int]:
+        """The people for whom the evidence of being this one is strongest, best first."""
+        index, number = self._people_index(), self.resolve(person)
+        for _, mean in self.ask(lambda db: list(index.means(db, [number]))):
+            [best], _ = self.search(mean[:1], count + 1)
+            return [other for other in best.tolist() if other != number][:count]
+        return []
 
     def ask(self, question: Callable[[Database], T]) -> T:
         """Query the database, once it has this device's changes. It raises while that is away."""
@@ -135,12 +146,20 @@ class GalleryReader:
     def follow(self, window_s: float) -> Follower:
         """A camera loop's view of the gallery, which needs a matcher."""
         assert self._embedder is not None
-        self._followers = [*self._followers[-3:], Follower(self.queue, self._embedder, window_s)]
-        return self._followers[-1]
+        self._follower = Follower(self.queue, self._embedder, window_s)
+        return self._follower
 
-    def _ask_briefly(self, question: Callable[[Database], T], known: T) -> T:
+    def _ask(self, question: Callable[[Database], T], locally: Callable[[Follower], T]) -> T:
         """Beside a camera loop, what that knows must do while the database is away."""
-        return self.queue.ask_briefly(question, known) if self._followers else self.ask(question)
+        if self._follower is None:
+            return self.ask(question)
+        answers: list[T] = self.queue.ask_briefly(lambda db: [question(db)], [])
+        return answers[0] if answers else locally(self._follower)
+
+    def _people_index(self) -> PeopleIndex:
+        if self._index is None:
+            raise InputError(f"{self.location}: open it with a matcher to compare people.")
+        return self._index
 
     def find(self, person: int | str) -> int:
         """A person's present number."""
@@ -195,13 +214,21 @@ class GalleryReader:
     ) -> Iterator[Template]:
         """One person's templates, or those of all but the dismissed, by person and time.
 
-        They are read a few people at a time. Without `crops` their `jpegs` are empty.
+        They are read a few at a time. Without `crops` their `jpegs` are empty.
         """
         people = self.ask(reads.numbers) if person is None else [self.find(person)]
         read = partial(reads.templates, model=self.fingerprint or "", crops=crops)
-        for start in range(0, len(people), _PEOPLE_PER_READ):
-            some = people[start : start + _PEOPLE_PER_READ]
-            yield from self.ask(partial(read, of_people=some))
+        for start in range(0, len(people), _PER_READ):
+            some = people[start : start + _PER_READ]
+            keys = self.ask(partial(reads.template_keys, of_people=some))
+            for at in range(0, len(keys), _PER_READ):
+                yield from self.ask(partial(read, keys=keys[at : at + _PER_READ]))
+
+    def count_seen(self, since_s: float, until_s: float) -> int | None:
+        """How many people have times that reach into a period; None if the database is away."""
+        return self.queue.ask_briefly(
+            partial(reads.count_seen, since_s=since_s, until_s=until_s), None
+        )
 
     def dismissed(self) -> list[Person]:
         """What users have said is no person, by number."""
@@ -220,8 +247,8 @@ class GalleryReader:
         return self.ask(history.edits)
 
     def site(self) -> dict[str, Any]:
-        """What `watch` has counted of where and when people appear, by camera."""
-        return self.ask(reads.site)
+        """Where and when people appear, by camera, as the latest sightings show."""
+        return site_counts.site_of(self.ask(site_counts.latest_sightings)).to_dict()
 
     @property
     def retention_s(self) -> float | None:
@@ -242,10 +269,10 @@ class GalleryReader:
 
 
 def _prepare(db: Database, matcher: "Matcher | None") -> None:
-    if db.remote or db.path:
-        Outbox(db).deliver_left_behind()
+    deliver_left_behind(db)
     if matcher is not None:
-        schema.note_model(db, matcher.info.fingerprint, matcher.file and storable(str(matcher.file)))
+        file = storable(str(matcher.file)) if matcher.file else None
+        schema.note_model(db, matcher.info.fingerprint, file)
     _tidy(db)
 
 
@@ -260,7 +287,7 @@ def _recover(db: Database) -> None:
         with suppress(LsslEdgeError), closing(Sqlite(db.path, create=False)) as own:
             own.lock_wait_s = 0.0
             schema.upgrade(own)
-            Outbox(own).deliver_left_behind()
+            deliver_left_behind(own)
 
 
 def _period(since_s: float | None, until_s: float | None) -> tuple[float, float]:

@@ -35,7 +35,7 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Template:
-    """How someone looked in one sighting or photo. A photo has no camera, nor has an expired one."""
+    """How someone looked in one sighting or photo. A photo, or an expired one, has no camera."""
 
     key: int
     """That of its sighting, if it came from one."""

@@ -84,9 +84,13 @@ def _delete_before(db: Database, cutoff_s: float) -> None:
         or db.run(_DUE_PEOPLE, cutoff_s, cutoff_s)
         or db.run(_DUE_TEMPLATES, cutoff_s, cutoff_s)
     ):
-        with writing(db) as writer:
+        with writing(db, by_user=False) as writer:
             _erase_before(writer, cutoff_s)
             schema.set_setting(db, "unscrubbed", 1)
+            # Devices look again at what is older than this, since nothing erased is listed.
+            earlier_s = float(schema.setting(db, "expired_s") or 0)
+            schema.set_setting(db, "expired_s", max(cutoff_s, earlier_s))
+            schema.set_setting(db, "expired_revision", writer.revision)
 
 
 def _erase_before(writer: Writer, cutoff_s: float) -> None:

@@ -23,11 +23,14 @@ _MOST_CHECKED = 20  # A day in ten-second files is 8,640 of them: too many to op
 class Processed(Protocol):
     """What a gallery knows of the footage that it has been given."""
 
-    def recording_start(self, fingerprint: str, start_s: float, camera: str) -> float:
+    def recording_start(self, fingerprint: str, start_s: float) -> float:
         """The start that a recording was first given, which is `start_s` if it is new."""
 
     def free_from(self, cameras: Sequence[str], start_s: float, seconds: float) -> float:
         """The first time from `start_s` on at which these cameras have no footage for so long."""
+
+    def begin(self, camera: str, fingerprint: str, start_s: float, seconds: float) -> None:
+        """Note the recording from which a camera's next frames come."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +131,12 @@ class EarlierStarts:
         if is_named and key in self._asked:  # Another camera's copy, in this run, has its own time.
             return start_s
         self._asked.add(key)
-        return self._processed.recording_start(key, start_s, camera)
+        return self._processed.recording_start(key, start_s)
+
+    def begin(self, camera: str, recording: Recording, start_s: float) -> None:
+        """Tell the gallery which recording a camera's next frames come from."""
+        if self._processed is not None:
+            self._processed.begin(camera, recording.fingerprint(), start_s, recording.duration_s)
 
 
 class _Play:
@@ -166,6 +174,7 @@ class _Play:
             self.report("repeat", f"{clip.path}: was processed before, and keeps its time.")
         elif is_assumed and not (self.number and start_s == self._next_start_s):
             self._starts.tell_assumed(recording, start_s)
+        self._starts.begin(self._playlist.camera, recording, start_s)
         for lazy in recording.lazy_frames(self.report):
             self.number, self._time_s = self.number + 1, start_s + lazy.offset_s
             self._next_start_s = self._time_s + 1 / recording.fps

@@ -17,7 +17,7 @@ from lssl_edge.base.kinds import refuse_replacing
 from lssl_edge.base.labels import Labels
 from lssl_edge.base.progress import Progress, silent
 from lssl_edge.export.model import Model
-from lssl_edge.gallery import Gallery, TemplateRecord
+from lssl_edge.gallery import Gallery, Template
 from lssl_edge.gallery.storage.codec import decode_crop
 from lssl_edge.model.metadata import ModelInfo
 from lssl_edge.training.augment import augmented_features
@@ -56,7 +56,7 @@ class Examples:
     """A gallery's certain and latest templates, in order of time."""
 
     source: str
-    templates: list[TemplateRecord]
+    templates: list[Template]
     apart: set[tuple[int, int]]
     """The people whom users have told apart."""
     removals: set[int]
@@ -137,7 +137,7 @@ class Examples:
         return replace(self, templates=later)
 
     def _in_view_together(self) -> Iterator[tuple[int, int]]:
-        in_view: list[tuple[int, TemplateRecord]] = []
+        in_view: list[tuple[int, Template]] = []
         for place, latest in enumerate(self.templates):
             if latest.camera is None:
                 continue
@@ -150,11 +150,8 @@ class Examples:
 
     def _with_end(self, labelled: Labelled, owner: Ints) -> Labelled:
         """Crops carry only their sighting's start."""
-        start_s = labelled.sighting.start_s
         end_s = max(self.templates[place].end_s for place in owner[labelled.rows])
-        seen_s = max(labelled.sighting.seen_s, end_s - start_s)
-        whole = replace(labelled.sighting, spans=[(start_s, end_s)], seen_s=seen_s)
-        return replace(labelled, sighting=whole)
+        return labelled if np.isnan(labelled.start_s) else replace(labelled, end_s=end_s)
 
 
 def _removals(gallery: Gallery) -> set[int]:

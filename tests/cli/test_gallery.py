@@ -14,7 +14,7 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.cli.app import app
 from lssl_edge.gallery import Gallery
 from tests.gallery.conftest import location  # noqa: F401
-from tests.gallery.people import MATCHER, arrive, crop, recognised, see
+from tests.gallery.people import MATCHER, arrive, crop, recognised, see, sync
 from tests.postgres import postgres, postgres_server  # noqa: F401
 
 NINE = datetime(2025, 3, 3, 9, tzinfo=timezone.utc).timestamp()
@@ -36,7 +36,7 @@ def camera(location):  # noqa: F811
         see(gallery, arrive(gallery, 1, NINE, 60), NINE + 7200, 30, "till")
         arrive(gallery, 2, NINE + 600, 120)
         see(gallery, None, NINE + 86_400)
-        gallery.replica.sync(wait=True)
+        sync(gallery)
         yield gallery
 
 
@@ -63,7 +63,7 @@ def test_people_are_edited_under_a_running_camera(run, camera, photos, tmp_path)
     assert run("list", "--timezone", "Asia/Tokyo").splitlines()[1].split()[:5] == (
         ["3", "Ann", "2", "2025-03-03", "18:00:00"]
     )
-    assert camera.replica.sync(wait=True).forgotten == {2}
+    assert sync(camera).forgotten == [2]
     assert recognised(camera, 2) == []
     assert run("rename", "Ann", "", "--json") == {"person": 3, "name": None}
 
@@ -152,7 +152,7 @@ def test_at_a_terminal_erasing_asks_first(tmp_path, words, answer, left):
 def test_a_box_enrols_one_person_from_a_larger_photo(run, camera, tmp_path):
     cv2.imwrite(str(tmp_path / "two.png"), cv2.hconcat([crop(8), crop(9)]))
     run("enroll", "Ann", tmp_path / "two.png", "--box", "16,0,32,32")
-    camera.replica.sync(wait=True)
+    sync(camera)
     assert (recognised(camera, 8), recognised(camera, 9)) == ([], [3])
 
 

@@ -4,8 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from lssl_edge.gallery import Gallery
-from lssl_edge.gallery.sync import exchange, synchroniser
+from lssl_edge.gallery import Gallery, delivery_queue
 from tests.gallery.people import MATCHER
 from tests.postgres import pgbouncer, postgres, postgres_server  # noqa: F401
 
@@ -20,9 +19,8 @@ def location(request, tmp_path):
 @pytest.fixture
 def open_gallery(location, monkeypatch):
     """Each call is another process or device, which is closed when the test ends."""
-    monkeypatch.setattr(synchroniser, "_CLOSE_WAIT_S", 2.0)
-    for patience in ("_PATIENCE_S", "_LOCK_PATIENCE_S"):  # A busy machine is no outage.
-        monkeypatch.setattr(exchange, patience, 2.0)
+    monkeypatch.setattr(delivery_queue, "_CLOSE_WAIT_S", 2.0)
+    monkeypatch.setattr(delivery_queue, "_TIMEOUT_S", 2.0)  # A busy machine is no outage.
     with ExitStack() as stack:
         yield lambda matcher=MATCHER, **options: stack.enter_context(
             Gallery(location, matcher, **options)

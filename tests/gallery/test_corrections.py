@@ -12,8 +12,18 @@ import pytest
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.times import DAY_S
 from lssl_edge.datasets import load_dataset
-from lssl_edge.gallery import Gallery, Person, Sighting, Template
-from tests.gallery.people import MATCHER, crop, recognised, stay
+from lssl_edge.gallery import Gallery, Person
+from tests.gallery.people import (
+    MATCHER,
+    Device,
+    crop,
+    device,
+    look_of,
+    recognised,
+    see,
+    stay,
+    sync,
+)
 
 T = 1_750_000_000.0
 
@@ -22,7 +32,7 @@ def fill(gallery):
     """Person 1 has sightings 11 and 12 of one pattern and 13 of another, which is person 2's."""
     stay(gallery, 1, None, 11, T), stay(gallery, 1, 1, 12, T + 1000)
     stay(gallery, 2, 1, 13, T + 2000, camera="till"), stay(gallery, 2, None, 21, T + 3000)
-    gallery.replica.sync(wait=True)
+    sync(gallery)
     return gallery
 
 
@@ -34,8 +44,12 @@ def shop(gallery):
 def state(gallery):
     people = gallery.people() + gallery.dismissed()
     templates = [list(gallery.templates(person.id)) for person in people]
-    means = gallery.replica.vectors([person.id for person in people]).gallery.tolist()
-    return people, gallery.sightings(), templates, gallery.confirmed(), gallery.apart(), means
+    numbers, [evidence] = gallery.compare(MATCHER.embed([crop(1)]).probe)
+    found = dict(zip(numbers.tolist(), evidence.astype(float).round(3).tolist(), strict=True))
+    sync(gallery)
+    held = {key: (each.person, each.certain) for key, each in device(gallery).held.items()}
+    assert held == {t.key: (t.person, t.certain) for own in templates for t in own}
+    return people, gallery.sightings(), templates, gallery.confirmed(), gallery.apart(), found
 
 
 def test_a_split_makes_a_person_of_the_sightings_and_their_crops(shop):
@@ -64,13 +78,13 @@ def test_any_edits_are_undone_exactly(seed):
     chance = random.Random(seed)
     with Gallery(None, MATCHER) as gallery:
         fill(gallery).enroll("Ann", [crop(3)])
-        for key in range(31, 37):  # so that a merge has more templates than a person keeps
+        for key in range(31, 37):  # so that not all of a merge's templates are the freshest
             stay(gallery, 2, 2, key, T + 200 * key)
         states = [state(gallery)]
         while len(states) < 10:
             people = [person.id for person in states[-1][0]]
             one, other = chance.choice(people), chance.choice(people)
-            keys = [seen.key for seen in gallery.sightings(one) if chance.random() < 0.5]
+            keys = [each.key for each in gallery.sightings(one) if chance.random() < 0.5]
             edit, *arguments = chance.choice(
                 [
                     (gallery.merge, one, other),
@@ -94,10 +108,10 @@ def test_any_edits_are_undone_exactly(seed):
 def test_a_merge_is_undone_on_every_device(shop, open_gallery):
     user = open_gallery(None)
     user.rename(1, "Ann"), user.rename(2, "Bo"), user.merge(1, 2)
-    assert shop.replica.sync(wait=True).merged == {2: 1}
+    assert sync(shop).merged == {2: 1}
     stay(shop, 1, 1, 14, T + 4000)
     assert user.undo().kind == "merge"
-    assert shop.replica.sync(wait=True).corrected[21] == 2
+    assert {held.key: held.person for held in sync(shop).held}[21] == 2
     assert [(p.id, p.name, p.sightings) for p in shop.people()] == [(1, "Ann", 4), (2, "Bo", 1)]
     assert (shop.resolve(2), shop.name(2), recognised(shop, 2)) == (2, "Bo", [2])
 
@@ -114,20 +128,19 @@ def test_undo_neither_reaches_past_an_erasure_nor_under_a_later_edit(shop):
 
 def test_a_dismissed_thing_is_recognised_but_in_no_report(shop, open_gallery):
     open_gallery(None).dismiss(2)
-    assert shop.replica.sync(wait=True).changed == {2}
-    assert [shop.replica.is_dismissed(2, camera) for camera in ("door", "till")] == [True, False]
-    assert recognised(shop, 2, time_s=T + 9 * DAY_S) == [2]
+    later = Device(open_gallery(), DAY_S, T + 9 * DAY_S)
+    assert (later.whose(), later.follower.people[2].dismissed) == ({21: 2}, {"door"})
     stay(shop, 2, 2, 22, T + 5000)
     assert (len(shop), 2 in shop, shop.visits().total.visits) == (1, False, 3)
     assert {each.person for each in (*shop.sightings(), *shop.templates())} == {1}
     assert shop.search(MATCHER.embed([crop(2)]).probe)[0].tolist() == [[1]]
     shop.undo()
-    assert [seen.key for seen in shop.sightings(2)] == [21]
+    assert [each.key for each in shop.sightings(2)] == [21]
 
 
 def test_a_dismissed_thing_expires_only_when_it_has_gone(shop):
     shop.dismiss(1, 2)
-    shop.replica.record(Sighting(22, 2, "door", T, time.time()))
+    see(shop, 2, T, time.time() - T)
     shop.set_retention(DAY_S)
     assert [(p.id, p.sightings) for p in shop.dismissed()] == [(2, 0)]
     assert shop.visits().total.visits == 0
@@ -135,13 +148,14 @@ def test_a_dismissed_thing_expires_only_when_it_has_gone(shop):
 
 def test_a_removed_crop_does_not_come_back_with_its_sighting(shop):
     crops = [crop(1), crop(5)]
-    both = Template(12, MATCHER.embed(crops), crops, T + 1010)
-    shop.replica.add_template(1, both)
+    stay(shop, 1, 1, 12, T + 1000, look=look_of(crops))
     shop.remove_crop(12, 1)
-    shop.replica.add_template(1, both)
+    stay(shop, 1, 1, 12, T + 1000, look=look_of(crops))
+    sync(shop)
     [kept] = [each for each in shop.templates(1) if each.key == 12]
     assert list(kept.jpegs) == [0]
-    np.testing.assert_allclose(kept.vector[1], MATCHER.embed(crops[:1]).gallery[0], atol=0.01)
+    for vector in (kept.vector[1], device(shop).held[12].vector):
+        np.testing.assert_allclose(vector, MATCHER.embed(crops[:1]).gallery[0], atol=0.01)
 
 
 def test_templates_say_what_users_have_made_certain(shop):

@@ -3,15 +3,22 @@
 import random
 from contextlib import suppress
 
-import numpy as np
 import pytest
 
 from lssl_edge.base.errors import InputError
-from lssl_edge.gallery import Gallery, Sighting
+from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.storage import opening
 from lssl_edge.gallery.storage.database import AwayError
 from lssl_edge.gallery.storage.opening import connect
-from tests.gallery.people import MATCHER, SAME, crop, see, stay, template
+from tests.gallery.people import (
+    MATCHER,
+    crop,
+    device,
+    move,
+    stay,
+    sync,
+    whose,
+)
 
 T = 1_750_000_000.0
 
@@ -33,9 +40,9 @@ class Cable:
         return rows
 
 
-def known(gallery):
-    people = sorted(gallery.replica._index.ids())
-    return people, [gallery.name(person) for person in people]
+def known(camera):
+    held = {key: (each.certain, each.vector.tolist()) for key, each in camera.held.items()}
+    return camera.follower.people, camera.whose(), held
 
 
 def edit(office, chance):
@@ -52,42 +59,36 @@ def edit(office, chance):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_devices_agree_and_every_sighting_is_kept_once(seed, tmp_path, monkeypatch):
-    chance, cables, recorded, forgotten = random.Random(seed), [], [], set()
-
-    moved = set()
+    chance, cables, recorded = random.Random(seed), [], {}
+    forgotten, moved = set(), set()
 
     def connect_by_cable(*args, **options):
         cables.append(Cable(db := connect(*args, **options)))
         return db
 
     monkeypatch.setattr(opening, "connect", connect_by_cable)
-    *devices, office = [Gallery(tmp_path / "people.db", MATCHER) for _ in range(4)]
-    for step in range(80):
+    *galleries, office = [Gallery(tmp_path / "people.db", MATCHER) for _ in range(4)]
+    cameras = list(map(device, galleries))
+    for step in range(1, 100):
         number = chance.randrange(3)
-        device, time_s, who = devices[number], T + step, chance.randrange(5)
-        people = known(device)[0]
+        gallery, follower, who = galleries[number], cameras[number].follower, chance.randrange(5)
+        people = list(follower.people)
         action = chance.choice(
-            ["add", "see", "template", "merge", "move", "sync", "cable", "name", "edit", "forget"]
+            ["add", "see", "see", "merge", "move", "sync", "cable", "name", "edit", "forget"]
         )
         if action == "add" or not people:
-            device.replica.add_person(template(who, time_s, shot=step), merge_threshold=SAME)
+            recorded[step] = stay(gallery, who, None, step, T + step)
         elif action == "see":
-            recorded.append(see(device, chance.choice(people), time_s))
-        elif action == "template":
-            key = 10**9 + step
-            person = stay(device, who, chance.choice(people), key, time_s)
-            recorded.append(Sighting(key, person, "door", time_s, time_s + 10))
+            recorded[step] = stay(gallery, who, chance.choice(people), step, T + step)
         elif action == "merge":
-            device.replica.merge(chance.choice(people), chance.choice(people), by_user=step % 2)
-        elif action == "move":
-            for sighting in chance.sample(recorded, min(len(recorded), 1)):
-                given = chance.choice([None, template(who, time_s, key=sighting.key)])
-                device.replica.move(sighting.key, chance.choice([None, *people]), given)
-                moved.add(sighting.key)
+            follower.merge(chance.choice(people), chance.choice(people))
+        elif action == "move" and recorded:
+            moved.add(key := chance.choice(list(recorded)))
+            move(gallery, key, chance.choice([None, *people]))
         elif action == "edit":
             moved |= edit(office, chance)
         elif action == "sync":
-            device.replica.sync(wait=True)
+            sync(gallery, wait=chance.random() < 0.7)
         elif action == "cable":
             cables[number].state = chance.choice(["whole", "cut", "frayed"])
         elif action == "name":
@@ -96,28 +97,21 @@ def test_devices_agree_and_every_sighting_is_kept_once(seed, tmp_path, monkeypat
             forgotten.update(office.forget(chance.choice(everyone).id))
     for cable in cables:
         cable.state = "whole"
-    for device in devices * 3:
-        device.replica.sync(wait=True)
+    for gallery in galleries * 2:
+        sync(gallery)
 
     with Gallery(tmp_path / "people.db", MATCHER) as fresh:
-        people, names = known(fresh)
-        assert people == [person.id for person in fresh.people()]
-        assert not forgotten & set(people)
-        for device in devices:
-            assert (*known(device), device.replica.pending) == (people, names, 0)
-            if people:
-                vectors = device.replica.vectors(people).gallery
-                np.testing.assert_allclose(
-                    vectors, fresh.replica.vectors(people).gallery, atol=1e-6
-                )
-        expected = {}
-        for sighting in recorded:
+        people = [person.id for person in fresh.people()]
+        assert (sorted(device(fresh).follower.people), forgotten & set(people)) == (people, set())
+        for gallery, camera in zip(galleries, cameras, strict=True):
+            assert (known(camera), gallery.queue.pending) == (known(device(fresh)), 0)
+        expected, stored = {}, whose(fresh)
+        for key, person in recorded.items():
             with suppress(InputError):  # forgotten
-                expected[sighting.key] = fresh.find(sighting.person)
-        stored = {s.key: s.person for s in fresh.sightings()}
+                expected[key] = fresh.find(person)
         assert set(stored.values()) <= set(people)
         assert {key: stored.get(key) for key in {*stored, *expected} - moved} == {
             key: person for key, person in expected.items() if key not in moved
         }
-    for gallery in (*devices, office):
+    for gallery in (*galleries, office):
         gallery.close()

@@ -4,14 +4,30 @@ import time
 from datetime import timezone
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from lssl_edge.base.errors import LsslEdgeError
 from lssl_edge.base.times import DAY_S
-from lssl_edge.gallery import Gallery, retention
-from lssl_edge.gallery.storage import codec, schema
-from tests.gallery.people import arrive, crop, recognised, see, stay, template
+from lssl_edge.gallery import Gallery, follower, retention
+from lssl_edge.gallery.storage import schema
+from tests.gallery.people import (
+    FRAME,
+    Device,
+    arrive,
+    crop,
+    device,
+    give,
+    move,
+    path_of,
+    recognised,
+    see,
+    seen,
+    stay,
+    sync,
+    whose,
+)
+
+T = 1e9
 
 
 @pytest.fixture
@@ -22,9 +38,24 @@ def stored_bytes(location, request):
 
 
 def traces(who):
-    """Pieces of a person's stored crop and vector."""
-    vector = codec.encode_vector(codec.mean_vector(template(who).vectors))
-    return [codec.encode_crop(crop(who))[-80:-16], vector[100:164]]
+    """Pieces of a person's stored crop, vector and path."""
+    stored = seen(who, None, 0.0)
+    return [stored.look.jpegs[0][-80:-16], stored.look.vector[100:164], stored.path[4:10]]
+
+
+def play(gallery, seconds, *, camera="door", start_s=T, recording=None, frame=FRAME):
+    """Some footage, of which a recording has 100 s."""
+    if recording:
+        gallery.footage.begin(camera, recording, start_s, 100)
+    for second in range(seconds + 1):
+        gallery.footage.note_frame(camera, start_s + second, frame)
+    gallery.footage.save(camera)
+
+
+def sealed(gallery, camera="door", start_s=T, **footage):
+    """Which of some moments are sealed when footage begins."""
+    play(gallery, 0, camera=camera, start_s=start_s, **footage)
+    return [at for at in (-5, 5, 55, 98, 105) if gallery.footage.is_sealed(camera, start_s + at)]
 
 
 def test_nothing_of_a_forgotten_person_stays_in_the_storage(open_gallery, stored_bytes):
@@ -33,11 +64,11 @@ def test_nothing_of_a_forgotten_person_stays_in_the_storage(open_gallery, stored
         arrive(camera, who)
     camera.rename(7, "Annabel Lee")
     see(camera, 7, time.time(), camera="a camera that saw only her")
-    camera.replica.sync(wait=True)
+    sync(camera)
     hers = [*traces(7), b"Annabel Lee", b"saw only her"]
     camera.rename(8, "Bo")
     # A server runs ANALYZE by itself, and that copies samples of the rows.
-    camera._synchroniser.exchange.ask(lambda db: db.run("ANALYZE"))
+    camera.ask(lambda db: db.run("ANALYZE"))
     before = stored_bytes()
     assert all(trace in before for trace in hers)
     open_gallery(None, mode="edit").forget("Annabel Lee")
@@ -64,41 +95,65 @@ def test_a_device_that_has_not_heard_cannot_bring_someone_back(gallery, open_gal
     gone, stays = arrive(gallery, 1), arrive(gallery, 2)
     open_gallery(None).forget(gone)
     see(gallery, gone, time.time())
-    gallery.replica.add_template(gone, template(1))
-    assert gallery.replica.sync(wait=True).forgotten == {gone}
+    stay(gallery, 1, gone, None, time.time())
+    assert sync(gallery).forgotten == [gone]
     assert recognised(gallery, 1) == []
     assert [s.person for s in gallery.sightings()] == [stays]
     assert arrive(gallery, 1) == 3  # numbers are not used again
 
 
 def test_a_late_merge_does_not_pass_on_a_forgotten_template(gallery, open_gallery):
-    stays, gone = arrive(gallery, 1), arrive(gallery, 2)
-    before = gallery.replica.vectors([stays]).gallery
+    stays, gone = stay(gallery, 1, None, 11, T), stay(gallery, 2, None, 21, T)
+    sync(gallery)
     open_gallery(None).forget(gone)
-    gallery.merge(stays, gone)
-    gallery.replica.sync(wait=True)
-    np.testing.assert_allclose(gallery.replica.vectors([stays]).gallery, before, atol=1e-6)
+    device(gallery).follower.merge(stays, gone)
+    assert sync(gallery).forgotten == [gone]
+    assert device(gallery).whose() == whose(gallery) == {11: stays}
+
+
+def test_someone_who_has_left_the_window_is_reported_when_they_are_erased(gallery, open_gallery):
+    now = time.time()
+    forgotten, expired = arrive(gallery, 1, now - 3 * DAY_S), arrive(gallery, 2, now - 3 * DAY_S)
+    camera = Device(open_gallery(), DAY_S, now - 3 * DAY_S)
+    camera.follower.note_time("door", now)
+    assert (len(camera.sync().gone), camera.follower.people) == (2, {})
+    gallery.forget(forgotten)
+    assert camera.sync().forgotten == [forgotten]
+    gallery.set_retention(DAY_S)
+    assert camera.sync().forgotten == [expired]
+
+
+def test_retention_erases_the_paths_of_the_unmatched(gallery, stored_bytes):
+    give(gallery, seen(1, None, time.time() - 3 * DAY_S))
+    sync(gallery)
+    assert [trace in stored_bytes() for trace in traces(1)] == [0, 0, 1]
+    gallery.set_retention(DAY_S)
+    assert not any(trace in stored_bytes() for trace in traces(1))
 
 
 def test_retention_erases_old_visitors_but_no_one_enrolled(gallery, stored_bytes):
     now = time.time()
     old, regular, ann = (arrive(gallery, who, now - 9 * DAY_S) for who in (1, 2, 3))
     gallery.rename(ann, "Ann")
-    gallery.replica.add_template(regular, template(2, now - DAY_S, shot=1))
-    see(gallery, regular, now - DAY_S)
+    stay(gallery, 4, regular, None, now - DAY_S)
+    sync(gallery)
     gallery.set_retention(7 * DAY_S)
     assert [(p.id, p.sightings) for p in gallery.people()] == [(regular, 1), (ann, 0)]
-    assert [recognised(gallery, who) for who in (1, 2, 3)] == [[], [regular], [ann]]
-    assert gallery.replica.sync().forgotten == {old}
+    assert [recognised(gallery, who) for who in (1, 4, 3)] == [[], [regular], [ann]]
+    assert sync(gallery).forgotten == [old]
+    assert sorted(device(gallery).whose().values()) == [regular, ann]
     stored = stored_bytes()
     assert not any(trace in stored for trace in traces(1) + traces(2))
+    assert [trace in stored for trace in traces(3) + traces(4)] == [1, 1, 0, 1, 1, 1]
 
 
-def test_the_period_is_stored_and_applies_to_every_device(open_gallery):
+def test_the_period_is_stored_and_applies_to_every_device(open_gallery, monkeypatch):
+    monkeypatch.setattr(follower, "_EXPIRE_EVERY_S", 0.0)
     open_gallery(None).set_retention(DAY_S)
     camera = open_gallery()
-    person = arrive(camera, 1, time.time() - 3 * DAY_S)
-    camera.replica.sync(wait=True)
+    person = arrive(camera, 1, start_s := time.time() - 3 * DAY_S)
+    device(camera).follower.note_time("door", start_s + 10)
+    sync(camera)
     assert person in camera  # old footage is still playing
     camera.close()
     after = open_gallery(mode="read")
@@ -107,9 +162,10 @@ def test_the_period_is_stored_and_applies_to_every_device(open_gallery):
 
 
 def test_an_expired_sighting_is_not_counted_again(gallery):
-    sighting = see(gallery, gallery.enroll("Ann", [crop(1)]), time.time() - 3 * DAY_S)
+    play(gallery, 100)
+    sighting = see(gallery, gallery.enroll("Ann", [crop(1)]), T + 50)
     gallery.set_retention(DAY_S)
-    gallery.replica.record(sighting)
+    give(gallery, sighting)
     assert (gallery.sightings(), gallery.visits().total.visits) == ([], 1)
 
 
@@ -124,33 +180,46 @@ def test_forgetting_erases_earlier_names_from_the_history(gallery, stored_bytes)
 def test_a_removed_crop_leaves_the_storage(gallery, stored_bytes):
     stay(gallery, 2, stay(gallery, 1, None, 11, time.time()), 12, time.time())
     gallery.remove_crop(12, 0)
-    assert [trace in stored_bytes() for trace in traces(1) + traces(2)] == [1, 1, 0, 0]
+    assert [trace in stored_bytes() for trace in traces(1) + traces(2)] == [1, 1, 1, 0, 0, 1]
 
 
 def test_a_late_move_does_not_bring_someone_back(gallery, open_gallery):
     stay(gallery, 2, stay(gallery, 1, None, 11, time.time()), 12, time.time())
-    gallery.replica.sync(wait=True)
+    sync(gallery)
     open_gallery(None).forget(1)
-    gallery.replica.move(12, None, template(2, key=12))
+    assert move(gallery, 12, None) is stay(gallery, 2, None, 12, time.time()) is None
     assert (gallery.people(), len(gallery)) == ([], 0)
 
 
-def test_forgetting_seals_the_footage_that_was_processed_and_no_other(open_gallery):
-    def sealed(gallery, camera="door"):
-        return [gallery.replica.is_sealed(camera, 1e9 + at) for at in (-5, 5, 55, 95, 105)]
-
-    first = open_gallery()
-    for second in range(101):
-        first.replica.note_frame("door", 1e9 + second)
-    person = arrive(first, 1, 1e9 + 50)
-    first.replica.sync(wait=True)
-    assert not any(sealed(open_gallery()))
+def test_forgetting_seals_a_recording_under_any_name_and_time_and_no_other(open_gallery):
+    play(first := open_gallery(), 100, recording="monday")
+    person = arrive(first, 1, T + 50)
+    assert sealed(open_gallery(), recording="monday") == []
     first.forget(person)
-    again = open_gallery()
-    assert sealed(again) == [False, True, True, True, False]
-    assert not any(sealed(again, "till") + sealed(first))
-    first.replica.note_frame("door", 1e9)
-    assert sealed(first) == sealed(again)
+    assert not first.footage.is_sealed("door", T + 55)
+    for gallery in (first, open_gallery()):
+        assert sealed(gallery, recording="monday") == [5, 55, 98]
+        assert sealed(gallery, "till", T + 5000, recording="monday") == [5, 55, 98]
+        assert sealed(gallery, recording="tuesday") == []
+
+
+def test_what_a_stopped_run_may_not_have_stored_is_not_sealed(open_gallery):
+    play(first := open_gallery(), 57, recording="monday")
+    stay(first, 1, None, 11, T + 54, 3)
+    first.footage.end("door")
+    first.forget(1)
+    assert sealed(again := open_gallery(), recording="monday") == [5]
+    assert again.footage.recall(11, "door", path_of(1, T + 54)).person is None
+    assert (stay(again, 1, None, 11, T + 54), stay(again, 2, None, 21, T + 55)) == (None, 2)
+
+
+def test_frames_from_a_program_are_known_again_by_the_first(open_gallery):
+    play(first := open_gallery(), 100)
+    person = arrive(first, 1, T + 97, 2)
+    first.footage.end("door")
+    first.forget(person)
+    assert sealed(open_gallery()) == [5, 55, 98]
+    assert sealed(open_gallery(), frame=FRAME + 1) == []
 
 
 def test_expired_people_leave_no_rows(gallery):
@@ -162,9 +231,9 @@ def test_expired_people_leave_no_rows(gallery):
     for batch in range(2):
         for who in range(10 * batch, 10 * batch + 10):
             arrive(gallery, who, start_s + who, seconds=0.5)
-        gallery._synchroniser.ask(lambda db: retention.expire(db, time.time()))
-        gallery._synchroniser.ask(retention.scrub)
-        counts.append(gallery._synchroniser.ask(rows))
+        gallery.ask(lambda db: retention.expire(db, time.time()))
+        gallery.ask(retention.scrub)
+        counts.append(gallery.ask(rows))
     assert (counts[1], len(gallery), gallery.visits().total.visits) == (counts[0], 0, 20)
 
 

@@ -16,7 +16,12 @@ import pytest
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.gallery import Gallery, is_gallery
-from tests.gallery.people import MATCHER, arrive, crop, recognised
+from tests.gallery.people import (
+    MATCHER,
+    arrive,
+    crop,
+    recognised,
+)
 
 
 def execute(path, statement):
@@ -54,8 +59,7 @@ def another_database(path):
         (another_database, "another program's database"),
         (lambda path: path.write_bytes(path.read_bytes()[:10_000]), "damaged"),
         (lambda path: execute(path, "DROP TABLE lssl_crops"), "parts of this gallery are missing"),
-        (lambda path: execute(path, "UPDATE lssl_meta SET value = 3"), "Upgrade lssl-edge"),
-        (lambda path: execute(path, "UPDATE lssl_vectors SET vector = x'010203'"), "damaged"),
+        (lambda path: execute(path, "UPDATE lssl_meta SET value = 4"), "Upgrade lssl-edge"),
     ],
 )
 def test_what_is_not_a_gallery_is_refused_and_left_alone(path, spoil, message, mode):
@@ -65,6 +69,13 @@ def test_what_is_not_a_gallery_is_refused_and_left_alone(path, spoil, message, m
         Gallery(path, MATCHER, mode=mode)
     assert path.name in str(error.value)
     assert path.read_bytes() == content
+
+
+def test_a_damaged_vector_is_explained(path):
+    execute(path, "UPDATE lssl_vectors SET vector = x'010203'")
+    with Gallery(path, MATCHER) as gallery, pytest.raises(InputError, match="damaged") as error:
+        recognised(gallery, 1)
+    assert path.name in str(error.value)
 
 
 def test_only_create_makes_a_file(tmp_path):
@@ -90,7 +101,7 @@ def test_a_gallery_is_told_from_other_arguments(path, tmp_path):
 VICTIMS = """
 import itertools, os, sys
 from lssl_edge.gallery import Gallery
-from tests.gallery.people import MATCHER, template, see
+from tests.gallery.people import MATCHER, stay
 
 for path in sys.stdin:
     if child := os.fork():
@@ -100,10 +111,10 @@ for path in sys.stdin:
     os.write(1, b"%d\\n" % os.getpid())
     gallery = Gallery(path.strip(), MATCHER)
     for who in itertools.count(os.getpid() * 1000):
-        person = gallery.replica.add_person(template(who, key=who))
+        person = stay(gallery, who, None, who, 1e9)
         os.write(1, b"%d %d\\n" % (who, person))
         if who % 5 == 4:
-            gallery.forget(gallery.replica.add_person(template(1, key=-who)))
+            gallery.forget(stay(gallery, 1, None, -who, 1e9))
 """
 
 

@@ -9,11 +9,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lssl_edge.gallery import Gallery, Person, VisitCounts, sighting_key
+from lssl_edge.gallery import Gallery, Person, VisitCounts
+from lssl_edge.gallery.records import sighting_key
 from lssl_edge.gallery.storage import footage, schema
 from lssl_edge.gallery.storage.opening import connect
 from lssl_edge.model.matcher import Matcher
-from tests.gallery.people import PatternMatcher
+from tests.gallery.people import (
+    FRAME,
+    PatternMatcher,
+    device,
+    whose,
+)
 
 T = 1_740_992_400.0  # 2025-03-03 09:00 UTC
 
@@ -21,12 +27,11 @@ T = 1_740_992_400.0  # 2025-03-03 09:00 UTC
 HERE = Path(__file__).parent
 
 
-@pytest.fixture
-def frozen(location):
-    """Format 1, as a file or as the same tables on a server."""
+def thaw(file, location):
+    """A frozen gallery, as a file or as the same tables on a server."""
     if isinstance(location, Path):
-        return shutil.copy(HERE / "format1.db", location)
-    source = sqlite3.connect((HERE / "format1.db").as_uri() + "?mode=ro", uri=True)
+        return shutil.copy(HERE / file, location)
+    source = sqlite3.connect((HERE / file).as_uri() + "?mode=ro", uri=True)
     with closing(source), closing(connect(location, create=True)) as server:
         for kind, name, sql in list(source.execute("SELECT type, name, sql FROM sqlite_master")):
             if sql:
@@ -36,17 +41,36 @@ def frozen(location):
     return location
 
 
+@pytest.fixture
+def frozen(location):
+    return thaw("format1.db", location)
+
+
+def is_sealed(gallery, time_s):
+    gallery.footage.note_frame("door", time_s - 5, FRAME)
+    return gallery.footage.is_sealed("door", time_s)
+
+
+def facts(gallery):
+    """All that a user can ask of a gallery."""
+    everyone = gallery.people() + gallery.dismissed()
+    own = [(gallery.sightings(p.id), list(gallery.templates(p.id))) for p in everyone]
+    said = gallery.confirmed(), gallery.apart(), gallery.history()
+    return everyone, own, said, gallery.visits(zone=timezone.utc), gallery.site()
+
+
 def stored(location):
     with closing(connect(location, create=False)) as db:
         return schema.stored_format(db), db.tables()
 
 
-@pytest.mark.parametrize(("mode", "format_after"), [("read", 1), ("edit", 2)])
+@pytest.mark.parametrize(("mode", "format_after"), [("read", 1), ("edit", 3)])
 def test_its_people_sightings_and_totals_read_as_they_were_written(frozen, mode, format_after):
     with Gallery(frozen, mode=mode) as gallery:
         assert stored(frozen)[0] == format_after
         assert {each.person for each in gallery.templates()} == {2, 3, 6}
-        assert (gallery.history(), gallery.site(), gallery.dismissed()) == ([], {}, [])
+        assert (gallery.history(), gallery.dismissed()) == ([], [])
+        assert "door" in gallery.site()
         assert gallery.people() == [
             Person(2, "Zoë", None, None, 0),
             Person(3, None, T, T + 3630, 2),
@@ -60,7 +84,8 @@ def test_its_people_sightings_and_totals_read_as_they_were_written(frozen, mode,
 def test_its_stored_vectors_serve_their_own_model(frozen):
     matcher = PatternMatcher()
     with Gallery(frozen, matcher, mode="read") as gallery:
-        people, evidence = gallery.replica.match(gallery.replica.vectors([3]).probe)
+        own = [each.vector[0] for each in gallery.templates(3)]
+        people, evidence = gallery.compare(np.mean(own, axis=0, keepdims=True))
     assert (matcher.embedded, people.tolist()) == (0, [2, 3, 6])
     np.testing.assert_allclose(evidence[0], [0.1312, 3.489, -0.4774], atol=1e-4)
 
@@ -70,7 +95,7 @@ def test_todays_model_knows_its_people_and_it_can_still_be_edited(frozen):
     with Gallery(frozen, matcher) as gallery:
         mirrored = [gallery.crops(person)[0][:, ::-1] for person in (2, 3, 6)]
         assert gallery.search(matcher.embed(mirrored).probe, 1)[0].tolist() == [[2], [3], [6]]
-        assert gallery.replica.recording_start("a recording", T + 1) == T
+        assert gallery.footage.recording_start("a recording", T + 1) == T
         assert gallery.enroll("Ann", mirrored[:1]) == 7
 
 
@@ -100,18 +125,30 @@ def test_it_is_backed_up_corrected_and_sealed_like_a_new_one(frozen, tmp_path):
         with Gallery(place, PatternMatcher()) as gallery:
             assert gallery.split(3, [gallery.sightings(3)[0].key]) == 7
             gallery.forget(6)
-            assert gallery.replica.is_sealed("door", T + 20)
+            assert is_sealed(gallery, T + 20)
+
+
+@pytest.mark.parametrize("file", ["format1.db", "format2.db"])
+def test_an_upgrade_keeps_every_person_name_and_correction(location, file):
+    with Gallery(thaw(file, location), mode="read") as old:
+        before = facts(old)
+    with Gallery(location, PatternMatcher()) as gallery:
+        assert (stored(location)[0], facts(gallery)) == (3, before)
+        templates = [template for _, own in before[1] for template in own]
+        held = device(gallery).held
+        assert {key: (h.person, h.certain, h.spans_s) for key, h in held.items()} == {
+            t.key: (t.person, t.certain, None) for t in templates
+        }
 
 
 def test_format_2_opens_whole_with_its_waiting_changes(tmp_path):
     shutil.copy(HERE / "format2-waiting.jsonl", tmp_path / "format2.db-waiting-0123abcd.jsonl")
     with Gallery(shutil.copy(HERE / "format2.db", tmp_path), PatternMatcher()) as gallery:
-        whose = {11: 1, 12: 1, 13: 6, 21: 2, 51: 1, 61: 7, 62: 8, 63: 2, 71: 1}
-        assert {seen.key: seen.person for seen in gallery.sightings()} == whose
-        assert {each.key: each.person for each in gallery.templates()} == whose
-        assert gallery.site() == {"door": {"watched_s": 60}, "till": {"watched_s": 5}}
+        expected = {11: 1, 12: 1, 13: 6, 21: 2, 51: 1, 61: 7, 62: 8, 63: 2, 71: 1}
+        assert whose(gallery) == expected
+        assert {each.key: each.person for each in gallery.templates()} == expected
         assert (gallery.apart(), gallery.confirmed()) == ({(1, 6)}, {11, 12, 13, 51})
-        assert gallery.replica.is_sealed("door", T + 410)
+        assert is_sealed(gallery, T + 410)
         assert [gallery.undo().kind for _ in range(4)] == ["merge", "rename", "split", "dismiss"]
         assert [person.id for person in gallery.people()] == [1, 2, 3, 5, 7, 8]
 
@@ -121,6 +158,7 @@ def test_the_tables_do_not_change_without_a_new_format(tmp_path):
         with closing(sqlite3.connect(path.as_uri() + "?mode=ro", uri=True)) as connection:
             return set(connection.execute("SELECT name, sql FROM sqlite_master"))
 
-    for path in (tmp_path / "new.db", Path(shutil.copy(HERE / "format1.db", tmp_path))):
+    older = [Path(shutil.copy(HERE / f"format{n}.db", tmp_path)) for n in (1, 2)]
+    for path in (tmp_path / "new.db", *older):
         Gallery(path).close()
         assert layout(path) == layout(HERE / f"format{schema.FORMAT}.db")

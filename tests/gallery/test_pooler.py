@@ -1,7 +1,10 @@
 """A gallery behind PgBouncer in transaction mode."""
 
 from lssl_edge.gallery import Gallery
-from tests.gallery.people import MATCHER, crop
+from tests.gallery.people import (
+    MATCHER,
+    crop,
+)
 
 
 def test_devices_share_a_pooled_connection_and_leave_nothing_on_it(pgbouncer, postgres):

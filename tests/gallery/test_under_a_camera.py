@@ -2,11 +2,12 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
-from lssl_edge import Gallery, Matcher, Reidentifier, watch
-from lssl_edge.gallery.sync import outbox
+from lssl_edge import Gallery, LsslEdgeError, Matcher, Reidentifier, watch
+from lssl_edge.gallery.storage import outbox
 from tests.clips import kinds, passing, write_video
 from tests.stage import Stage
 
@@ -81,19 +82,23 @@ def test_on_a_full_disk_nobody_is_announced_who_is_not_saved(tmp_path, monkeypat
         raise OSError
 
     def limit(pages):
-        gallery._synchroniser.exchange.ask(lambda db: db.run(f"PRAGMA max_page_count = {pages}"))
+        gallery.queue.db.run(f"PRAGMA max_page_count = {pages}")
+
+    def settle():
+        with suppress(LsslEdgeError):
+            gallery.people()
 
     monkeypatch.setattr(outbox.Outbox, "append", refuse)
     with Reidentifier(STARTER, tmp_path / "people.db") as reidentifier:
         stage, gallery = Stage(reidentifier), reidentifier.gallery
         stage.walk(2)  # One person still fits in the pages of the empty tables.
-        gallery.replica.sync(wait=True)
+        settle()
         limit(1)
         stage.play(standing(1), 4)
-        gallery.replica.sync(wait=True)
+        settle()
         assert (stage.kinds().count("new"), "full" in gallery.outage) == (1, True)
         limit(10**6)
-        gallery.replica.sync(wait=True)
+        settle()
         stage.play(standing(1), 2)
         assert (stage.kinds().count("new"), len(gallery.people())) == (2, 2)
 

@@ -9,7 +9,12 @@ from hypothesis import strategies as st
 
 from lssl_edge.base.times import DAY_S, iso_time
 from lssl_edge.gallery import Gallery, VisitCounts
-from tests.gallery.people import MATCHER, arrive, crop, see, template
+from tests.gallery.people import (
+    MATCHER,
+    arrive,
+    crop,
+    see,
+)
 
 UTC = timezone.utc
 MONDAY = datetime(2025, 3, 3, tzinfo=UTC).timestamp()
@@ -83,9 +88,10 @@ def test_counts_are_those_of_the_people_whatever_has_expired(sightings, cutoffs,
     with Gallery(None, MATCHER) as gallery:
         people, ends, came = {0: None}, {}, set()
         for who, start, seconds in sorted(sightings, key=lambda sighting: sighting[1]):
-            if who not in people:
-                people[who] = gallery.replica.add_person(template(who, MONDAY + start))
-            see(gallery, people[who], MONDAY + start, seconds)
+            if who in people:
+                see(gallery, people[who], MONDAY + start, seconds)
+            else:
+                people[who] = arrive(gallery, who, MONDAY + start, seconds)
             if who and start - ends.get(who, -1000) > 300 and MONDAY + start >= since_s:
                 came.add(who)
             ends[who] = max(ends.get(who, 0), start + seconds)

@@ -10,7 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from lssl_edge import Gallery
-from tests.gallery.people import PatternMatcher, crop
+from tests.gallery.people import (
+    PatternMatcher,
+    crop,
+)
 
 T = 1_740_992_400.0  # 2025-03-03 09:00 UTC
 

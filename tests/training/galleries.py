@@ -3,8 +3,8 @@
 from functools import cache
 
 from lssl_edge import Gallery, Matcher
-from lssl_edge.gallery import Sighting, Template
 from lssl_edge.synthetic.street import street_shots
+from tests.gallery.people import look_of, stay
 from tests.stage import START_S
 
 
@@ -26,9 +26,7 @@ def fill(location, people):
                 shots = _shots(person)[2 * camera : 2 * camera + 2]
                 crops = [(shot * gains).astype("uint8") for shot in shots]
                 key, time_s = key_of(person, camera), START_S + 100 * person + 40 * camera
-                template = Template(key, matcher.embed(crops), crops, time_s)
-                if camera == 0:
-                    numbers.append(gallery.replica.add_person(template))
-                gallery.replica.add_template(numbers[-1], template)
-                gallery.replica.record(Sighting(key, numbers[-1], "ab"[camera], time_s, time_s + 3))
+                look, number = look_of(crops, matcher=matcher), numbers[-1] if camera else None
+                number = stay(gallery, person, number, key, time_s, 3, "ab"[camera], look)
+                numbers += [] if camera else [number]
     return numbers

@@ -86,12 +86,12 @@ def test_a_model_is_replaced_only_by_one_that_is_better_on_people_new_to_both(pa
     assert not output.exists()
 
     fill(gallery, range(3, 16))
-    verdict = improve(gallery, None, output)
-    assert (verdict.is_better, verdict.held_out_people) == (True, 16)
+    comparison = improve(gallery, None, output)
+    assert (comparison.is_better, comparison.held_out_people) == (True, 16)
     with Gallery(gallery, mode="read") as plain:
         query = "SELECT COUNT(*) FROM lssl_vectors WHERE model = ?"
         fingerprint = Matcher(output).info.fingerprint
-        assert plain.replica.ask(lambda db: db.run(query, fingerprint)) == [(32,)]
+        assert plain.ask(lambda db: db.run(query, fingerprint)) == [(32,)]
 
     learned = output.read_bytes()
     assert improve(gallery, learned, output).held_out_people == 0
@@ -104,6 +104,6 @@ def test_a_model_that_knows_more_than_the_gallery_stays(paths, tmp_path):
         model = Examples.read(larger).fit(Recipe())
     model.info.training.clear()
     fill(paths[0], range(8))
-    verdict = improve(paths[0], model.to_bytes("features"), paths[1])
-    assert verdict.after < verdict.before
+    comparison = improve(paths[0], model.to_bytes("features"), paths[1])
+    assert comparison.after < comparison.before
     assert not paths[1].exists()

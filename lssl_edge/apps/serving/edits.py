@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from lssl_edge.apps.serving.fields import Fields
-from lssl_edge.gallery import Gallery, doubts
+from lssl_edge.gallery import Gallery
+from lssl_edge.identity import doubts
 
 
 def _answer(gallery: Gallery, given: Fields) -> None:

@@ -50,6 +50,12 @@ class Live(Listener):
         self._encoding, self._encoded_s = threading.Lock(), 0.0
         self._encoded: dict[str, tuple[int, dict[str, Any]]] = {}
 
+    def start(self, gallery: Gallery, cameras: Sequence[str]) -> None:
+        self._gallery = gallery
+
+    def on_reopened(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+
     def on_results(self, view: View | None, results: Results) -> None:
         if view is not None:
             self._serial += 1
@@ -64,7 +70,7 @@ class Live(Listener):
     def take_areas(self, camera: str) -> Areas | None:
         return self._redrawn.pop(camera, None)
 
-    def snapshot(self, after: int, gallery: Gallery) -> dict[str, Any]:
+    def snapshot(self, after: int) -> dict[str, Any]:
         """Every camera's health, and its picture if that is newer than the serial `after`."""
         with self._encoding:
             if time.monotonic() - self._encoded_s >= self._interval_s:
@@ -87,10 +93,10 @@ class Live(Listener):
             "occupancy": self._status.occupancy,
             "cameras": cameras,
             "arrivals": [
-                {"id": person, "name": gallery.replica.name(person)}
+                {"id": person, "name": self._gallery.name(person)}
                 | {"kind": notice.kind, "camera": notice.camera, "time_s": notice.time_s}
                 for notice in self._arrivals.copy()
-                if (person := gallery.replica.resolve(notice.details["person"])) in gallery
+                if (person := self._gallery.resolve(notice.details["person"])) in self._gallery
             ],
         }
 

@@ -1,9 +1,9 @@
 """Serve the page beside a camera loop, or for a gallery alone."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache, partial
 
 from lssl_edge.apps.serving.live import Live
 from lssl_edge.apps.serving.routes import Model, make_app
@@ -26,50 +26,57 @@ def serving_cameras(
     """
     live = Live(cameras)
     with ExitStack() as stack:
-        own = None if location is None else stack.enter_context(Gallery(location, mode="edit"))
-        app = make_app(lambda: reidentifier.gallery if own is None else own, reidentifier, live)
+        if location is None:
+            app = make_app(lambda: reidentifier.gallery, reidentifier, live)
+        else:
+            own = stack.enter_context(Gallery(location, mode="edit"))
+            model = stack.enter_context(closing(_LazyModel(lambda: reidentifier.matcher, location)))
+            app = make_app(lambda: own, model, live)
         stack.enter_context(server.answering(app))
         yield live
 
 
 @contextmanager
 def serving_gallery(server: Server, location: PathLike, matcher: Matcher | None) -> Iterator[None]:
-    """`matcher` is for the search, and adds its site to the map. By default it is the gallery's."""
-    with ExitStack() as stack:
-        gallery = stack.enter_context(Gallery(location, mode="edit"))
-        model = _LazyModel(matcher, gallery, location, stack.enter_context(ExitStack()))
-        stack.enter_context(server.answering(make_app(lambda: gallery, model, None)))
+    """`matcher` compares people, and adds its site to the map. By default it is the gallery's."""
+    with (
+        Gallery(location, mode="edit") as gallery,
+        closing(_LazyModel(cache(lambda: matcher or _own_model(gallery)), location)) as model,
+        server.answering(make_app(lambda: gallery, model, None)),
+    ):
         yield
 
 
 class _LazyModel:
-    """Reads everyone's vectors only at the first search, since it may have to embed them all."""
+    """Opens the gallery for a matcher when that is first needed, and again when it has changed."""
 
-    def __init__(
-        self, matcher: Matcher | None, plain: Gallery, location: PathLike, stack: ExitStack
-    ) -> None:
-        self._matcher, self._plain, self._location, self._stack = matcher, plain, location, stack
+    def __init__(self, matcher: Callable[[], Matcher], location: PathLike) -> None:
+        self._matcher, self._location = matcher, location
         self._gallery: Gallery | None = None
         self._opening = threading.Lock()
 
     @property
     def matcher(self) -> Matcher:
-        self._matcher = self._matcher or _own_model(self._plain)
-        return self._matcher
+        return self._matcher()
 
     @property
     def gallery(self) -> Gallery:
         with self._opening:
-            if self._gallery is None:
-                opened = Gallery(self._location, self.matcher, mode="read")
-                self._gallery = self._stack.enter_context(opened)
+            matcher = self._matcher()
+            if self._gallery is None or self._gallery.matcher is not matcher:
+                self.close()
+                self._gallery = Gallery(self._location, matcher, mode="read")
             return self._gallery
+
+    def close(self) -> None:
+        if self._gallery is not None:
+            self._gallery.close()
 
 
 def _own_model(gallery: Gallery) -> Matcher:
     """The model that last wrote to a gallery, if it is still where it was."""
-    fingerprint = gallery.replica.ask(browsing.latest_model)
-    file = gallery.replica.ask(partial(schema.setting, name="model_file"))
+    fingerprint = gallery.ask(browsing.latest_model)
+    file = gallery.ask(partial(schema.setting, name="model_file"))
     with suppress(InputError):
         matcher = Matcher(file or STARTER)
         if fingerprint in ("", matcher.info.fingerprint):

@@ -8,28 +8,27 @@ from typing import Any
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.gallery import Gallery
-from lssl_edge.gallery.doubts import Question, questions
 from lssl_edge.gallery.storage import browsing, reads
 from lssl_edge.gallery.storage.database import Database
 from lssl_edge.gallery.storage.writes import current_id
+from lssl_edge.identity.doubts import Question, questions
 
 Json = dict[str, Any]
 
 _PEOPLE_PER_PAGE = 60
 _CROPS_PER_SIDE = 3
+_TEMPLATES_PER_SIDE = 20  # These name a side's cameras, and its latest time.
 _EDITS_SHOWN = 10
 
 
 def cards(gallery: Gallery, numbers: list[int]) -> list[Json]:
     """The little that a list shows of each person."""
-    return list(map(asdict, gallery.replica.ask(partial(browsing.some_people, numbers=numbers))))
+    return list(map(asdict, gallery.ask(partial(browsing.some_people, numbers=numbers))))
 
 
 def listing(gallery: Gallery, text: str, show: str, order: str, offset: int) -> Json:
     """One page of the people whose number is `text`, or whose name holds it."""
-    everyone = gallery.replica.ask(
-        partial(browsing.names, order=order, dismissed=show == "dismissed")
-    )
+    everyone = gallery.ask(partial(browsing.names, order=order, dismissed=show == "dismissed"))
     wanted = _plain(text).strip()
     number = wanted.removeprefix("person").lstrip(" #")
     found = [
@@ -46,11 +45,12 @@ def profile(gallery: Gallery, number: int, limit: int) -> Json:
 
     def read(db: Database) -> Json:
         person = _present(db, number)
-        places = browsing.crop_places(db, person)
+        latest = browsing.latest_sightings(db, person, limit)
+        places = browsing.crop_places(db, [row[0] for row in latest] + browsing.photos(db, person))
         stays = [
             {"key": str(key), "camera": camera, "start_s": start_s, "end_s": end_s}
             | {"certain": bool(certain), "places": places.pop(key, [])}
-            for key, camera, start_s, end_s, certain in browsing.latest_sightings(db, person, limit)
+            for key, camera, start_s, end_s, certain in latest
         ]
         return asdict(browsing.some_people(db, [person])[0]) | {
             "dismissed": reads.is_dismissed(db, person),
@@ -58,20 +58,24 @@ def profile(gallery: Gallery, number: int, limit: int) -> Json:
             "photos": [{"key": str(key), "places": own} for key, own in places.items()],
         }
 
-    found: Json = gallery.replica.ask(read)
+    found: Json = gallery.ask(read)
     edits = [edit for edit in gallery.history() if edit.undoable and found["id"] in edit.people]
     return found | {"edits": list(map(asdict, edits[:_EDITS_SHOWN]))}
 
 
 def portrait(db: Database, number: int) -> bytes | None:
     """A person's best crop, as a JPEG."""
-    for key, places in browsing.crop_places(db, current_id(db, number) or 0).items():
+    best = browsing.clearest(db, current_id(db, number) or 0, 1)
+    for key, places in browsing.crop_places(db, best).items():
         return browsing.jpeg(db, key, places[0])
     return None
 
 
 def next_question(gallery: Gallery, skipped: Collection[str]) -> Json:
-    """The most useful question that has not been skipped, and how many are left."""
+    """The most useful question that has not been skipped, and how many are left.
+
+    `gallery` has a matcher.
+    """
     left = [question for question in questions(gallery) if _id(question) not in skipped]
     if not left:
         return {"question": None, "left": 0}
@@ -79,7 +83,7 @@ def next_question(gallery: Gallery, skipped: Collection[str]) -> Json:
     shown = asdict(question) | {
         "id": _id(question),
         "sighting": None if question.sighting is None else str(question.sighting),
-        "sides": gallery.replica.ask(partial(_sides, question=question)),
+        "sides": gallery.ask(partial(_sides, question=question)),
     }
     return {"question": shown, "left": len(left)}
 
@@ -96,7 +100,8 @@ def _sides(db: Database, question: Question) -> list[Json]:
 
 def _side(db: Database, person: int, sighting: int | None, *, whole: bool) -> Json:
     """A person without one sighting or, unless `whole`, that sighting alone."""
-    places = {k: v for k, v in browsing.crop_places(db, person).items() if (k != sighting) == whole}
+    others = [key for key in browsing.clearest(db, person, _TEMPLATES_PER_SIDE) if key != sighting]
+    places = browsing.crop_places(db, others if whole or sighting is None else [sighting])
     # The best crop of each template comes before the second best of any.
     crops = sorted(
         ((rank, f"{key}/{place}") for key in places for rank, place in enumerate(places[key])),

@@ -29,7 +29,6 @@ from lssl_edge.base.limits import MAX_REQUEST_BYTES
 from lssl_edge.base.times import DAY_S, LAST_TIME_S
 from lssl_edge.drawing.site_map import site_map_svg
 from lssl_edge.gallery import Gallery
-from lssl_edge.gallery.likeness import look_alikes
 from lssl_edge.gallery.storage import browsing
 from lssl_edge.model.evidence import MATCH_FALSE_ACCEPT, acceptance_threshold
 from lssl_edge.model.matcher import Matcher
@@ -51,7 +50,7 @@ class Model(Protocol):
 
 
 def make_app(gallery: Callable[[], Gallery], model: Model, live: Live | None) -> Starlette:
-    """`gallery` gives the one to read and edit. `model` serves the search and the map."""
+    """`gallery` gives the one to read and edit. `model` serves whatever compares people."""
     api = _Api(gallery, model, live)
     mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise.
     readers: dict[str, _Handler] = {
@@ -107,7 +106,7 @@ class _Api:
         return {"gallery": gallery.location, "live": self._live is not None}
 
     def cameras(self, given: Fields) -> Json:
-        return self._cameras().snapshot(given.whole("after", 0), self._model.gallery)
+        return self._cameras().snapshot(given.whole("after", 0))
 
     def zones(self, _: Fields, body: bytes) -> Json:
         given = _fields_of(body)
@@ -126,19 +125,18 @@ class _Api:
 
     def portrait(self, given: Fields) -> Response:
         read = partial(people.portrait, number=given.whole("person"))
-        return _jpeg(self._gallery().replica.ask(read))
+        return _jpeg(self._gallery().ask(read))
 
     def crop(self, given: Fields) -> Response:
         read = partial(browsing.jpeg, key=given.whole("key"), place=given.whole("place", most=99))
-        return _jpeg(self._gallery().replica.ask(read))
+        return _jpeg(self._gallery().ask(read))
 
     def alike(self, given: Fields) -> Json:
-        gallery = self._gallery()
-        numbers = look_alikes(gallery.replica.ask, given.whole("person"), _MATCHES)
-        return {"people": people.cards(gallery, numbers)}
+        numbers = self._model.gallery.look_alikes(given.whole("person"), _MATCHES)
+        return {"people": people.cards(self._gallery(), numbers)}
 
     def question(self, given: Fields) -> Json:
-        return people.next_question(self._gallery(), given.text("skipped", "").split(","))
+        return people.next_question(self._model.gallery, given.text("skipped", "").split(","))
 
     def edit(self, address: Fields, body: bytes) -> Json:
         return {"edit": make_edit(self._gallery(), address.choice("kind", EDITS), _fields_of(body))}
@@ -147,7 +145,7 @@ class _Api:
         """By the hours of the viewer's day. Without a day, only when the last one was."""
         gallery = self._gallery()
         if not given.has("since_s"):
-            return {"last_s": gallery.replica.ask(browsing.last_seen_s)}
+            return {"last_s": gallery.ask(browsing.last_seen_s)}
         since_s = given.number("since_s", 0, LAST_TIME_S - 2 * DAY_S)
         until_s = given.number("until_s", since_s, since_s + 2 * DAY_S)
         zone = timezone(timedelta(seconds=given.number("offset_s", 1 - DAY_S, DAY_S - 1)))
@@ -168,7 +166,6 @@ class _Api:
         crop_bgr = np.frombuffer(rgba, np.uint8).reshape(shape).take([2, 1, 0], axis=2)
         matcher, gallery = self._model.matcher, self._model.gallery
         size = len(self._gallery())
-        gallery.history()  # Any question to the database brings the gallery's vectors up to date.
         [numbers], [evidence] = gallery.search(matcher.embed([crop_bgr]).probe, _MATCHES)
         needed = acceptance_threshold(size, MATCH_FALSE_ACCEPT)
         of_person = dict(zip(numbers.tolist(), evidence.tolist(), strict=True))

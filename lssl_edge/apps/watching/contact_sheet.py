@@ -61,7 +61,7 @@ class ContactSheet:
                 photos.follow(event)
             if event.kind == "left" and event.person is not None and event.start_s is not None:
                 self._end_sighting(event, event.person, event.start_s)
-            elif event.kind == "revised" and event.previous:
+            elif event.kind == "revised" and event.previous and event.track is not None:
                 self._move(event, event.previous, event.person)
 
     def write(self, path: Path, summary: Summary) -> None:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from lssl_edge.apps.watching.lesson import run_lesson
 from lssl_edge.apps.watching.listener import Listener
 from lssl_edge.apps.watching.notices import Notice
 from lssl_edge.apps.watching.relay import Relay
+from lssl_edge.base.background import call_in_background
 from lssl_edge.base.errors import LsslEdgeError
 from lssl_edge.base.files import PathLike
 from lssl_edge.detection.footage import View
@@ -19,6 +19,7 @@ from lssl_edge.identity.reidentifier import Reidentifier
 from lssl_edge.identity.results import Results
 from lssl_edge.model.metadata import STARTER, read_onnx
 
+_JOB = "lssl_edge.training.improve:training_job"
 # A model gains about as much from each doubling of its data, so the waits double too.
 _FIRST_SIGHTINGS, _MOST_SIGHTINGS = 10, 2560
 _LONGEST_WAIT_S = 3600.0  # so that corrections count on a quiet site too
@@ -81,7 +82,6 @@ class Learner(Listener):
     def learn_once_more(self, notify: Callable[[Notice], None], stop: threading.Event) -> None:
         """After the run, try with all that it has seen, unless `stop` is set."""
         if not (stop.is_set() or self.relay.gallery.outage):
-            self.relay.gallery.replica.sync(wait=True)
             self._learn(stop)
             self._tell_change()
         for notice in self.take_news():
@@ -103,18 +103,18 @@ class Learner(Listener):
     def _learn(self, stop: threading.Event) -> bool:
         """Whether there is a new model. A failure is told, and never ends the run."""
         try:
-            verdict = run_lesson(self._gallery, self._model, self._output, stop)
-            if verdict is None:
+            figures = call_in_background(_JOB, self._gallery, self._model, self._output, stop=stop)
+            if figures is None:
                 return False
-            is_better, reason = verdict.pop("is_better"), verdict.pop("reason")
+            is_better, reason = figures.pop("is_better"), figures.pop("reason")
             if not is_better:
-                self._news.append(self._notice("model_kept", f"the model stays: {reason}", verdict))
+                self._news.append(self._notice("model_kept", f"the model stays: {reason}", figures))
                 return False
             self._model, self.written = read_onnx(self._output), (self._output,)
         except (LsslEdgeError, OSError) as error:
             self._tell_failure(error)
             return False
-        self._change = self._notice("model_learned", f"learned {self._output}: {reason}", verdict)
+        self._change = self._notice("model_learned", f"learned {self._output}: {reason}", figures)
         return True
 
     def _tell_change(self) -> None:

@@ -95,11 +95,14 @@ class _Run:
         for listener in listeners:
             listener.start(self._gallery, feed.cameras)
 
-    def recording_start(self, fingerprint: str, start_s: float, camera: str) -> float:
-        return self._gallery.replica.recording_start(fingerprint, start_s, camera)
+    def recording_start(self, fingerprint: str, start_s: float) -> float:
+        return self._gallery.footage.recording_start(fingerprint, start_s)
 
     def free_from(self, cameras: Sequence[str], start_s: float, seconds: float) -> float:
-        return self._gallery.replica.free_from(cameras, start_s, seconds)
+        return self._gallery.footage.free_from(cameras, start_s, seconds)
+
+    def begin(self, camera: str, fingerprint: str, start_s: float, seconds: float) -> None:
+        self._gallery.footage.begin(camera, fingerprint, start_s, seconds)
 
     def on_view(self, view: View) -> None:
         frame = self._newest[view.frame.camera] = view.frame

@@ -10,7 +10,7 @@ from lssl_edge.identity.results import Results
 from lssl_edge.model.matcher import Matcher
 
 _QUIET_S = 2.0  # without a box on any camera, which is longer than most occlusions
-_PATIENCE_S = 20.0  # of footage, after which a site that is never quiet changes anyway
+_TIMEOUT_S = 20.0  # of footage, after which a site that is never quiet changes anyway
 
 
 class Relay:
@@ -64,12 +64,13 @@ class Relay:
     def _is_due(self, camera: str, time_s: float) -> bool:
         waited_s = abs(time_s - self._waiting_from_s.setdefault(camera, time_s))
         is_quiet = time_s - self._box_s >= _QUIET_S
-        return (is_quiet or waited_s >= _PATIENCE_S) and not self.gallery.outage
+        return (is_quiet or waited_s >= _TIMEOUT_S) and not self.gallery.outage
 
     def _hand_over(self, successor: Reidentifier) -> Results:
         ended, former = self.end(), self._current
         former.close()
-        successor.gallery.replica.sync(wait=True)  # The former has announced this news already.
+        successor.end()  # This catches up with the gallery. The former has announced the news.
+        successor.gallery.footage.go_on_from(former.gallery.footage)
         self._current, self.successor = successor, None
         self._tracks_before, self._waiting_from_s = self._last_track, {}
         return ended

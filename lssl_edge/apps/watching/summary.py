@@ -1,14 +1,18 @@
 """Who was seen during one run: the closing summary."""
 
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from lssl_edge.apps.watching.per_person import PerPerson
 from lssl_edge.base.text import counted
 from lssl_edge.identity.results import Event
-from lssl_edge.identity.window import SIZE
+from lssl_edge.identity.window import SETTLE_S
+
+_REVISABLE_S = 2 * SETTLE_S  # The margin is for a camera whose clock is ahead of the others'.
 
 
 @dataclass(frozen=True)
@@ -17,23 +21,18 @@ class Visitor:
 
     person: int
     name: str | None
-    visits: int
-    """The released name of `sightings`."""
+    sightings: int
     seen_s: float
     """The sightings' summed length."""
     first_s: float
     last_s: float
     cameras: tuple[str, ...]
 
-    @property
-    def sightings(self) -> int:
-        return self.visits
-
     def joined(self, other: "Visitor") -> "Visitor":
         return Visitor(
             self.person,
             self.name or other.name,
-            self.visits + other.visits,
+            self.sightings + other.sightings,
             self.seen_s + other.seen_s,
             min(self.first_s, other.first_s),
             max(self.last_s, other.last_s),
@@ -59,11 +58,6 @@ class Summary:
         return sum(visitor.sightings for visitor in self.people)
 
     @property
-    def visits(self) -> int:
-        """The released name of `sightings`."""
-        return self.sightings
-
-    @property
     def headline(self) -> str:
         """Such as `10 people, 19 sightings`."""
         parts = [counted(len(self.people), "person", "people"), counted(self.sightings, "sighting")]
@@ -75,14 +69,12 @@ class Summary:
         """The last line of `watch --json`."""
         people = [
             {key: round(v, 3) if isinstance(v, float) else v for key, v in vars(visitor).items()}
-            | {"sightings": visitor.sightings}
             for visitor in self.people
         ]
         return {
             "event": "summary",
             "frames": self.frames,
             "sightings": self.sightings,
-            "visits": self.visits,
             "unknown": self.unknown,
             "unmatched": self.unmatched,
             "people": people,
@@ -98,15 +90,17 @@ class SummaryBuilder:
         self._visitors = PerPerson(Visitor.joined)
         self._without_person = {"unknown": 0, "unmatched": 0}
         self._names: dict[int, str] = {}  # that merges have given
-        self._revisable: dict[int | None, Event] = {}  # the latest sightings, by their last track
+        # For each camera, the sightings that may yet be revised, by their last track.
+        self._revisable: dict[str | None, OrderedDict[int | None, Event]] = defaultdict(OrderedDict)
 
     def add(self, event: Event) -> None:
-        if event.kind in ("left", "unmatched") or (
-            event.kind == "revised" and event.track in self._revisable
-        ):
-            self._revisable[event.track] = event
-            if len(self._revisable) > 2 * SIZE:
-                self._count(self._revisable.pop(next(iter(self._revisable))))
+        own = self._revisable[event.camera]
+        if event.kind in ("left", "unmatched"):
+            own[event.track] = event
+            while event.time_s - next(iter(own.values())).time_s > _REVISABLE_S:
+                self._count(own.popitem(last=False)[1], self._resolve)
+        elif event.kind == "revised" and event.track is not None and event.track in own:
+            own[event.track] = event
         elif event.kind == "unknown":
             self._without_person["unknown"] += 1
         elif event.kind == "merged" and event.former is not None and event.person is not None:
@@ -117,17 +111,19 @@ class SummaryBuilder:
         self._visitors.follow(event)
 
     def summary(self, frames: int) -> Summary:
-        while self._revisable:
-            self._count(self._revisable.pop(next(iter(self._revisable))))
+        resolve = cache(self._resolve)
+        for own in self._revisable.values():
+            while own:
+                self._count(own.popitem(last=False)[1], resolve)
         people = tuple(sorted(self._visitors.values(), key=lambda v: (v.first_s, v.person)))
         return Summary(
             people, self._without_person["unknown"], self._without_person["unmatched"], frames
         )
 
-    def _count(self, event: Event) -> None:
+    def _count(self, event: Event, resolve: Callable[[int], int | None]) -> None:
         if event.person is None or event.start_s is None:
             self._without_person["unmatched"] += 1
-        elif (person := self._resolve(event.person)) is not None:
+        elif (person := resolve(event.person)) is not None:
             start_s, end_s, cameras = event.start_s, event.time_s, (event.camera or "",)
             name, seen_s = self._names.get(person, event.name), max(end_s - start_s, 0.0)
             self._visitors.add(person, Visitor(person, name, 1, seen_s, start_s, end_s, cameras))

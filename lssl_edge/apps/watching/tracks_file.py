@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from struct import Struct
 from typing import IO
@@ -53,4 +54,4 @@ def open_tracks(
     with atomic_output(path) as partial, tempfile.TemporaryFile(dir=partial.parent) as file:
         yield (tracks := TracksFile(file))
         with partial.open("w", encoding="ascii", newline="") as text:
-            text.writelines(tracks.lines(people, resolve))
+            text.writelines(tracks.lines(people, cache(resolve)))

@@ -1,5 +1,6 @@
 """Questions whose answers stay small however many people there are."""
 
+from collections import defaultdict
 from typing import Any
 
 from lssl_edge.gallery.records import Person
@@ -38,16 +39,30 @@ def latest_sightings(db: Database, person: int, limit: int) -> list[Any]:
     )
 
 
-def crop_places(db: Database, person: int) -> dict[int, list[int]]:
-    """The places of the crops of each of a person's templates, the most telling template first."""
-    places: dict[int, list[int]] = {}
-    for key, place in db.run(
-        "SELECT look, place FROM lssl_crops JOIN lssl_looks ON id = look WHERE person = ? "
-        "ORDER BY enrolled DESC, weight DESC, time_s, id, place",
+def clearest(db: Database, person: int, limit: int) -> list[int]:
+    """The keys of a person's most telling templates, best first."""
+    order = "enrolled DESC, weight DESC, time_s, id"
+    query = f"SELECT id FROM lssl_looks WHERE person = ? ORDER BY {order} LIMIT ?"
+    return [key for (key,) in db.run(query, person, limit)]
+
+
+def photos(db: Database, person: int) -> list[int]:
+    """The keys of a person's templates that are enrolled, or have no sighting."""
+    rows = db.run(
+        "SELECT id FROM lssl_looks l WHERE person = ? AND (enrolled = 1 OR NOT EXISTS "
+        "(SELECT 1 FROM lssl_sightings WHERE id = l.id)) ORDER BY enrolled DESC, time_s, id",
         person,
-    ):
-        places.setdefault(key, []).append(place)
-    return places
+    )
+    return [key for (key,) in rows]
+
+
+def crop_places(db: Database, keys: list[int]) -> dict[int, list[int]]:
+    """The places of the crops of those templates that are still there, in the order given."""
+    places = defaultdict(list)
+    query = "SELECT look, place FROM lssl_crops WHERE look IN ({}) ORDER BY look, place"
+    for key, place in rows_among(db, query, list(dict.fromkeys(keys))):
+        places[key].append(place)
+    return {key: places[key] for key in keys if key in places}
 
 
 def jpeg(db: Database, key: int, place: int) -> bytes | None:

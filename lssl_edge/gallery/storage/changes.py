@@ -34,12 +34,20 @@ class Seen:
     """Each of these three is left out if it has not changed."""
 
     def after(self, older: "Seen") -> "Seen":
-        """One version in place of both."""
+        """One version in place of both. As in the database, a sighting never gets shorter."""
+        longer = (
+            self
+            if self.path and self.start_s == older.start_s and self.end_s >= older.end_s
+            else older
+        )
         return replace(
             self,
             is_new=self.is_new or older.is_new,
-            spans=self.spans or older.spans,
-            path=self.path or older.path,
+            camera=older.camera,
+            start_s=older.start_s,
+            end_s=max(self.end_s, older.end_s),
+            spans=longer.spans,
+            path=longer.path,
             look=self.look or older.look,
         )
 
@@ -64,7 +72,7 @@ class Footage:
     content: int | None = None
     """A hash by which the same footage is known again."""
     until_s: float = 0.0
-    """Where a recording ends, however far it has been processed."""
+    """Where a recording ends, however far it has been processed; or where a stream has ended."""
 
 
 @dataclass(frozen=True)

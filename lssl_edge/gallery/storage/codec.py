@@ -10,6 +10,7 @@ from lssl_edge.base.images import as_bgr8
 _MAX_WIDTH, _MAX_HEIGHT = 96, 192  # This is about 8 kB, and more than the descriptors use.
 _JPEG_QUALITY = 95  # Colour keeps its full resolution. benchmarks/gallery.py measures the loss.
 _POINT = np.dtype([("offset_s", "<f4"), ("place", "<f2", 3)])
+POINT_BYTES = _POINT.itemsize
 
 
 def shrink(crop: Image) -> Image:

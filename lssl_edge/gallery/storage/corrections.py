@@ -118,6 +118,7 @@ def remove_crop(writer: Writer, key: int, place: int | None) -> None:
         "ON CONFLICT (id) DO UPDATE SET frozen = 1",
         key,
     )
+    writer.announce(key)
     writer.touch(person)
     history.note(writer, "remove_crop", [person])
 

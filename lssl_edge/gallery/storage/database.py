@@ -24,6 +24,8 @@ class Database(Protocol):
     """The file, if it is one."""
     blocked: bool
     """Whether it is known to be waiting for another program's lock. Any thread may read this."""
+    asked_at: float
+    """When the statement under way began, by `time.monotonic`; infinite if there is none."""
     blob_type: str
 
     def run(self, sql: str, *values: object) -> list[Any]:

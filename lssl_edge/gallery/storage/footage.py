@@ -6,8 +6,9 @@ Neither says who was there, or when.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from lssl_edge.gallery.records import Sighting, content_key
+from lssl_edge.gallery.records import Sighting, content_key, storable
 from lssl_edge.gallery.storage.changes import Footage
 from lssl_edge.gallery.storage.database import Database, rows_among
 
@@ -17,9 +18,31 @@ _UNSAVED_S = 4.0  # A run that was stopped may not have stored those who came so
 _OVERLAPPING = "camera = ? AND end_s >= ? AND start_s <= ?"
 
 
+@dataclass(frozen=True)
+class Seal:
+    """The part of some footage that adds no sighting when it is given again."""
+
+    camera: int
+    start_s: float
+    sealed_s: float
+    content: int | None
+
+    def period_in(self, footage: Footage) -> tuple[float, float] | None:
+        """Where it lies in footage that is about to be processed, by that footage's clock.
+
+        Formats 1 and 2 knew footage only by its camera or, under another name, by its start.
+        """
+        if self.content == footage.content:
+            return footage.start_s, self.sealed_s + (footage.start_s - self.start_s)
+        is_there = self.camera == footage.camera or abs(self.start_s - footage.start_s) <= JITTER_S
+        if self.content is None and is_there and self.sealed_s >= footage.start_s:
+            return self.start_s - JITTER_S, self.sealed_s
+        return None
+
+
 def camera_key(camera: str) -> int:
     """What stands for a camera, whose name must not outlive its last sighting."""
-    return content_key(camera.encode())
+    return content_key(storable(camera).encode())
 
 
 def infer_from_sightings(db: Database) -> None:
@@ -40,8 +63,11 @@ def extend(db: Database, footage: Footage) -> None:
         *(footage.key, footage.camera, footage.start_s, footage.end_s),
     )
     if footage.content is not None:
-        insert = "INSERT INTO lssl_contents VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
-        db.run(insert, footage.key, footage.content, footage.until_s)
+        db.run(
+            "INSERT INTO lssl_contents AS c VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE "
+            "SET until_s = excluded.until_s WHERE excluded.until_s > c.until_s",
+            *(footage.key, footage.content, footage.until_s),
+        )
 
 
 def free_from(db: Database, cameras: Sequence[str], start_s: float, seconds: float) -> float:
@@ -71,28 +97,19 @@ def seal(db: Database, revision: int, forgotten: Sighting) -> None:
         f"WHERE {_OVERLAPPING}",
         *(camera_key(forgotten.camera), forgotten.start_s, forgotten.end_s),
     ):
-        is_whole = until_s is None or 0 < until_s <= end_s + JITTER_S
+        is_whole = until_s is None or abs(until_s - end_s) <= JITTER_S
         sealed_s = max(end_s - _UNSAVED_S * (not is_whole), sealed_s or 0)
         update = "UPDATE lssl_footage SET sealed_s = ?, revision = ? WHERE id = ?"
         db.run(update, sealed_s, revision, key)
 
 
-def sealed_periods(db: Database, footage: Footage) -> list[tuple[float, float]]:
-    """The parts of some footage that is about to be processed, in its own time.
-
-    Formats 1 and 2 knew footage only by its camera or, under another name, by its start.
-    """
-    periods = []
-    for camera, start_s, sealed_s, content in db.run(
+def seals(db: Database) -> list[Seal]:
+    """All that `forget` has sealed."""
+    rows = db.run(
         "SELECT camera, start_s, sealed_s, content FROM lssl_footage LEFT JOIN lssl_contents "
-        "USING (id) WHERE revision > 0 AND (content = ? OR content IS NULL AND sealed_s >= ?)",
-        *(footage.content, footage.start_s),
-    ):
-        if content is not None:
-            periods.append((footage.start_s, footage.start_s + sealed_s - start_s))
-        elif camera == footage.camera or abs(start_s - footage.start_s) <= JITTER_S:
-            periods.append((start_s - JITTER_S, sealed_s))
-    return periods
+        "USING (id) WHERE revision > 0"
+    )
+    return [Seal(*row) for row in rows]
 
 
 def count_until(db: Database, cutoff_s: float) -> None:
@@ -105,18 +122,14 @@ def count_until(db: Database, cutoff_s: float) -> None:
     )
 
 
-def is_forgotten(db: Database, key: int) -> bool:
-    """Whether a sighting has a tombstone."""
-    return bool(db.run("SELECT 1 FROM lssl_tombstones WHERE id = ?", _tomb(key)))
-
-
 def is_erased(db: Database, key: int, camera: str, start_s: float) -> bool:
     """Whether a sighting has been forgotten, or has expired into the totals."""
-    return is_forgotten(db, key) or bool(
+    return bool(
         db.run(
+            "SELECT 1 FROM lssl_tombstones WHERE id = ? UNION ALL "
             "SELECT 1 FROM lssl_counted WHERE id = ? UNION ALL "
             f"SELECT 1 FROM lssl_footage WHERE {_OVERLAPPING} AND counted_s >= ?",
-            *(key, camera_key(camera), start_s, start_s, start_s),
+            *(_tomb(key), key, camera_key(camera), start_s, start_s, start_s),
         )
     )
 

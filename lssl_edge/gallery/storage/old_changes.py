@@ -4,40 +4,47 @@ from base64 import b64decode
 from typing import Any
 
 from lssl_edge.gallery.storage import corrections, delivery, reads
-from lssl_edge.gallery.storage.changes import Footage, Look, Merge, Seen
+from lssl_edge.gallery.storage.changes import Footage, Look, Merge, RecordingStart, Seen
 from lssl_edge.gallery.storage.writes import Writer, current_id
 
 
 def apply_old(writer: Writer, kind: str, fields: dict[str, Any]) -> None:
-    """Make one change, from its JSON."""
+    """Make one change, from its JSON. The site's counts are no longer kept."""
     db = writer.db
     stored = reads.recorded(db, fields["key"]) if "key" in fields else None
+    holder = stored.person if stored else None
     if kind == "Sighting":  # It kept its first person.
-        person = (stored and stored.person) or fields["person"]
-        delivery.apply(writer, Seen(**fields | {"person": person}, is_new=True))
+        fields["person"] = holder or fields["person"]
+        delivery.apply(writer, Seen(**fields, is_new=True))
     elif kind == "StoredLook":
-        _store_look(writer, fields, stored and stored.person)
+        _store_look(writer, fields, holder)
     elif kind == "Move" and stored:
-        person = delivery.move(writer, stored.key, stored.person, fields["person"])
-        if fields["template"]:
+        person = delivery.move(writer, stored.key, holder, fields["person"])
+        if fields["template"] and person:
             _store_look(writer, fields["template"], person)
     elif kind == "Drop" and stored:
-        if delivery.move(writer, stored.key, stored.person, None) is None:
+        if delivery.move(writer, stored.key, holder, None) is None:
             writer.drop_sightings([stored.key])
-    elif kind == "Merge" and fields.get("by") == "user":
-        kept, gone = current_id(db, fields["keep"]), current_id(db, fields["other"])
-        if kept and gone and kept != gone:
-            corrections.merge(writer, kept, gone)
     elif kind == "Merge":
-        delivery.apply(writer, Merge(fields["keep"], fields["other"]))
+        _merge(writer, fields["keep"], fields["other"], fields.get("by"))
     elif kind == "Stretch":
         delivery.apply(writer, Footage(**fields))
-    elif kind == "SiteCounts":
-        db.run("DELETE FROM lssl_site WHERE camera = ?", fields["camera"])
-        db.run("INSERT INTO lssl_site VALUES (?, ?)", fields["camera"], fields["counts"])
+    elif kind == "RecordingStart":
+        delivery.apply(writer, RecordingStart(**fields))
+
+
+def _merge(writer: Writer, keep: int, other: int, by: str | None) -> None:
+    """Format 1 did not note who asked for a merge, so it may have been a user."""
+    kept, gone = current_id(writer.db, keep), current_id(writer.db, other)
+    if by == "revision":
+        delivery.apply(writer, Merge(keep, other))
+    elif kept and gone and kept != gone:
+        corrections.merge(writer, kept, gone) if by == "user" else writer.merge(kept, gone)
 
 
 def _store_look(writer: Writer, fields: dict[str, Any], holder: int | None) -> None:
+    if holder and fields["new"] and delivery.is_unnumbered(writer.db, fields["person"]):
+        writer.retire(fields["person"], holder)
     if person := holder or delivery.numbered(writer, fields["person"]):
         jpegs, time_s = tuple(map(b64decode, fields["jpegs"])), fields["time_s"]
         look = Look(jpegs, fields["weight"], fields["model"], b64decode(fields["vector"]))

@@ -1,5 +1,7 @@
 """A gallery that several devices share through PostgreSQL."""
 
+import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -43,6 +45,7 @@ class Postgres:
     remote = True
     path: Path | None = None
     blocked = False
+    asked_at = math.inf
     blob_type = "BYTEA"
 
     def __init__(self, url: str) -> None:
@@ -58,6 +61,7 @@ class Postgres:
         self._connection: psycopg.Connection[Any] | None = None
 
     def run(self, sql: str, *values: object) -> list[Any]:
+        self.asked_at = time.monotonic()
         try:
             if self._connection is None:
                 self._connection = psycopg.connect(
@@ -79,6 +83,8 @@ class Postgres:
                 f"{self.name}: {_cause(error)}. Check that this user owns the gallery's tables "
                 "and may create them."
             ) from None
+        finally:
+            self.asked_at = math.inf
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

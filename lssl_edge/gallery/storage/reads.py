@@ -1,10 +1,8 @@
 """Questions about people and their sightings."""
 
-import json
 import unicodedata
 from difflib import get_close_matches
 from operator import itemgetter
-from typing import Any
 
 from lssl_edge.base.credentials import without_credentials
 from lssl_edge.base.errors import InputError
@@ -96,32 +94,40 @@ def people(db: Database, *, are_dismissed: bool = False) -> list[Person]:
     return [Person(*row) for row in rows if (row[0] in hidden) == are_dismissed]
 
 
-def jpegs(db: Database, person: int) -> list[bytes]:
+def jpegs(db: Database, person: int, limit: int = 2**31) -> list[bytes]:
     """A person's crops: the best of each template, then the second best, and so on."""
+    order = "c.place, enrolled DESC, weight DESC, time_s, id"
     rows = db.run(
-        "SELECT c.jpeg FROM lssl_crops c JOIN lssl_looks l ON l.id = c.look WHERE l.person = ? "
-        "ORDER BY c.place, l.enrolled DESC, l.weight DESC, l.time_s, l.id",
-        person,
+        "SELECT jpeg FROM (SELECT id, place, enrolled, weight, time_s FROM lssl_crops c "
+        f"JOIN lssl_looks ON id = look WHERE person = ? ORDER BY {order} LIMIT ?) AS best "
+        f"JOIN lssl_crops c ON look = id AND c.place = best.place ORDER BY {order}",
+        *(person, limit),
     )
     return [jpeg for (jpeg,) in rows]
 
 
-def templates(
-    db: Database, of_people: list[int], model: str, *, crops: bool
-) -> list[Template]:
+def template_keys(db: Database, of_people: list[int]) -> list[int]:
     """Some people's templates, by person and time."""
     query = (
-        "SELECT l.id, l.person, p.name, s.camera, COALESCE(s.start_s, l.time_s) AS from_s, "
+        "SELECT l.id FROM lssl_looks l LEFT JOIN lssl_sightings s ON s.id = l.id "
+        "WHERE l.person IN ({}) ORDER BY l.person, COALESCE(s.start_s, l.time_s), l.id"
+    )
+    return [key for (key,) in rows_among(db, query, of_people)]
+
+
+def templates(db: Database, keys: list[int], model: str, *, crops: bool) -> list[Template]:
+    """Those of some templates that are still there, in the order given."""
+    query = (
+        "SELECT l.id, l.person, p.name, s.camera, COALESCE(s.start_s, l.time_s), "
         "COALESCE(s.end_s, l.time_s), l.enrolled + COALESCE(c.certain, 0), v.vector "
         "FROM lssl_looks l JOIN lssl_people p ON p.id = l.person "
         "LEFT JOIN lssl_sightings s ON s.id = l.id LEFT JOIN lssl_corrections c ON c.id = l.id "
-        "LEFT JOIN lssl_vectors v ON v.look = l.id AND v.model = ? "
-        "WHERE l.person IN ({}) ORDER BY l.person, from_s, l.id"
+        "LEFT JOIN lssl_vectors v ON v.look = l.id AND v.model = ? WHERE l.id IN ({})"
     )
     with db.snapshot():
         found = {}
         for key, person, name, camera, start_s, end_s, certain, packed in rows_among(
-            db, query, of_people, model
+            db, query, keys, model
         ):
             vector = codec.decode_vector(packed, db.name) if packed else None
             found[key] = Template(
@@ -130,7 +136,7 @@ def templates(
         query = "SELECT look, place, jpeg FROM lssl_crops WHERE look IN ({}) ORDER BY look, place"
         for key, place, jpeg in rows_among(db, query, list(found) if crops else []):
             found[key].jpegs[place] = jpeg
-    return list(found.values())
+    return [found[key] for key in keys if key in found]
 
 
 def sightings(db: Database, person: int | None, since_s: float, until_s: float) -> list[Sighting]:
@@ -184,10 +190,14 @@ def users_allow_merge(db: Database, first: int, second: int) -> bool:
     return not (are_apart(db, first, second) or is_dismissed(db, first) or is_dismissed(db, second))
 
 
-def site(db: Database) -> dict[str, Any]:
-    """The site model's counts, by camera."""
-    rows = db.run("SELECT camera, counts FROM lssl_site ORDER BY camera")
-    return {camera: json.loads(counts) for camera, counts in rows}
+def count_seen(db: Database, since_s: float, until_s: float) -> int:
+    """How many people were last seen since one time, and first seen by another."""
+    [(count,)] = db.run(
+        "SELECT COUNT(*) FROM lssl_people WHERE last_s >= ? AND first_s <= ? "
+        "AND id NOT IN (SELECT person FROM lssl_dismissed)",
+        *(since_s, until_s),
+    )
+    return int(count)
 
 
 def confirmed(db: Database) -> set[int]:

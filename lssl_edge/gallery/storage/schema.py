@@ -8,6 +8,9 @@ from lssl_edge.gallery.storage.database import Database
 
 FORMAT = 3
 LONG_SIGHTING_S = 3600  # Longer ones are few, and have an index of their own.
+# A glimpse counts as up to an hour older, so that a few of them do not displace the clear views of
+# the same visit. Light and clothes seldom change in less.
+FRESHNESS = "(time_s - 3600 * (1 - weight))"
 _MODELS_KEPT = 4  # Devices may be upgraded one at a time, or go back to an older model.
 
 # `lssl_looks` holds templates, and a `look` column is a template's key.
@@ -63,6 +66,7 @@ _FORMAT_2_INDEXES = {
 }
 _FORMAT_3_INDEXES = {
     "lssl_looks_time_s": "lssl_looks (time_s)",
+    "lssl_looks_freshness": f"lssl_looks (person, enrolled, {FRESHNESS})",
     "lssl_people_last_s": "lssl_people (last_s)",
 }
 # Each format only adds tables and indexes, so an older one can be read as if they were empty.
@@ -122,6 +126,7 @@ def upgrade(db: Database) -> None:
         if found == 1:
             db.run("DROP INDEX IF EXISTS lssl_sightings_person")
             footage.infer_from_sightings(db)
+        db.run("DELETE FROM lssl_site")  # The site is now counted from the sightings.
         if db.remote:  # The query planner's sampled values would outlive a forgotten person.
             for table, column in _NEVER_SAMPLED:
                 db.run(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")

@@ -1,5 +1,6 @@
 """A gallery in one SQLite file, or in memory."""
 
+import math
 import os
 import sqlite3
 import time
@@ -30,7 +31,7 @@ class Sqlite:
 
     def __init__(self, path: PathLike | None, *, create: bool) -> None:
         self.name = "the gallery in memory" if path is None else os.fspath(path)
-        self.blocked, self.lock_wait_s = False, _LOCK_WAIT_S
+        self.blocked, self.asked_at, self.lock_wait_s = False, math.inf, _LOCK_WAIT_S
         self.path = None if path is None else _checked_file(Path(path), create)
         self._file = self.path.stat() if self.path else None
         try:
@@ -48,7 +49,8 @@ class Sqlite:
         self.run("PRAGMA temp_store = MEMORY")  # VACUUM must not copy people to /tmp.
 
     def run(self, sql: str, *values: object) -> list[Any]:
-        deadline = time.monotonic() + self.lock_wait_s
+        self.asked_at = time.monotonic()
+        deadline = self.asked_at + self.lock_wait_s
         try:
             while True:
                 try:
@@ -59,7 +61,7 @@ class Sqlite:
                 self.blocked = True
                 time.sleep(_GIVE_WAY_S)
         finally:
-            self.blocked = False
+            self.blocked, self.asked_at = False, math.inf
 
     def transaction(self) -> AbstractContextManager[None]:
         self._check_not_deleted()

@@ -1,37 +1,18 @@
 """The steps of which every change to people, templates and sightings is made."""
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from lssl_edge.gallery.records import Sighting
-from lssl_edge.gallery.storage import footage, schema
+from lssl_edge.gallery.records import Sighting, content_key
+from lssl_edge.gallery.storage import footage, ranking, schema
 from lssl_edge.gallery.storage.changes import Look
-from lssl_edge.gallery.storage.database import Database
+from lssl_edge.gallery.storage.database import Database, rows_among
+from lssl_edge.gallery.storage.schema import LONG_SIGHTING_S
 
-PHOTOS_KEPT = 20
-_TELLING = 6  # Enough for each side. Older ones give way as light and clothes change.
-_GLIMPSE_AGE_S = 3600  # Light and clothes seldom change in less.
-# A glimpse counts as older, so that a few of them do not displace the clear views of one visit.
-_FRESHEST = f"time_s - {_GLIMPSE_AGE_S} * (1 - weight) DESC, l.id"
-
-
-def telling_templates(db: Database, person: int) -> list[tuple[int, bool, float]]:
-    """The key, certainty and time of the templates that stand for a person, and keep all their
-    crops: the freshest few, and more of those that are enrolled or confirmed."""
-    found = []
-    for condition, limit, certain in (
-        ("enrolled = 1", PHOTOS_KEPT, True),
-        ("enrolled = 0 AND certain = 1", PHOTOS_KEPT, True),
-        ("enrolled = 0 AND COALESCE(certain, 0) = 0", _TELLING, False),
-    ):
-        rows = db.run(
-            "SELECT l.id, time_s FROM lssl_looks l LEFT JOIN lssl_corrections c ON c.id = l.id "
-            f"WHERE person = ? AND {condition} ORDER BY {_FRESHEST} LIMIT {limit}",
-            person,
-        )
-        found += [(key, certain, time_s) for key, time_s in rows]
-    return found
+_ANNOUNCE = "INSERT INTO lssl_corrections SELECT id, 0, 0, ? FROM lssl_sightings WHERE"
+_AGAIN = "ON CONFLICT (id) DO UPDATE SET revision = excluded.revision"
 
 
 def current_id(db: Database, person: int) -> int | None:
@@ -46,10 +27,19 @@ def current_id(db: Database, person: int) -> int | None:
 
 
 @contextmanager
-def writing(db: Database) -> Iterator["Writer"]:
-    """One transaction, under one revision."""
+def writing(db: Database, *, by_user: bool = True) -> Iterator["Writer"]:
+    """One transaction, under one revision.
+
+    After a user's, devices read all the templates of those whom it has touched. After any other
+    they read only the sightings that it has announced.
+    """
     with db.transaction():
-        yield Writer(db, schema.advance(db, "revision"))
+        writer = Writer(db, schema.advance(db, "revision"))
+        if by_user:
+            writer.note_edit()
+        yield writer
+        for person, successor in writer.vacated.items():
+            writer.drop_if_empty(person, successor and current_id(db, successor))
 
 
 @dataclass(frozen=True)
@@ -58,6 +48,8 @@ class Writer:
 
     db: Database
     revision: int
+    vacated: dict[int, int | None] = field(default_factory=dict)
+    """Who has lost a sighting, and to whom. One may yet come to them in the same transaction."""
 
     def new_person(self) -> int:
         """Numbers are never used twice."""
@@ -69,10 +61,9 @@ class Writer:
         self, key: int, person: int, time_s: float, look: Look, *, enrolled: bool = False
     ) -> None:
         """Store a template, unless one with this key stands for more."""
-        db = self.db
-        for weight, was_enrolled in db.run(
-            "SELECT weight, enrolled FROM lssl_looks WHERE id = ?", key
-        ):
+        db, query = self.db, "SELECT weight, enrolled FROM lssl_looks WHERE id = ?"
+        before = ranking.freshest(db, person)
+        for weight, was_enrolled in db.run(query, key):
             if weight > look.weight:  # This footage was processed further before.
                 return
             enrolled = enrolled or was_enrolled
@@ -83,7 +74,16 @@ class Writer:
             db.run("INSERT INTO lssl_crops VALUES (?, ?, ?)", key, place, jpeg)
         if look.vector:
             db.run("INSERT INTO lssl_vectors VALUES (?, ?, ?)", key, look.model, look.vector)
-        self.trim(person)
+        self.trim(person, before | {key})
+
+    def add_photos(self, person: int, jpegs: Iterable[bytes]) -> None:
+        """Enrol crops. The oldest give way."""
+        for jpeg in jpegs:
+            key = content_key(b"%d" % person + jpeg)
+            self.add_template(key, person, time.time(), Look((jpeg,)), enrolled=True)
+        for key in ranking.spare_photos(self.db, person):
+            self.db.run("UPDATE lssl_looks SET enrolled = 0 WHERE id = ?", key)
+            self._reduce(key)
 
     def drop_templates(self, templates: Iterable[int]) -> None:
         """Delete templates with their crops and vectors."""
@@ -98,8 +98,8 @@ class Writer:
         if name is None:
             self.db.run("UPDATE lssl_looks SET enrolled = 0 WHERE person = ?", person)
         elif old_name is None:
-            for key, *_ in telling_templates(self.db, person):
-                self.db.run("UPDATE lssl_looks SET enrolled = 1 WHERE id = ?", key)
+            for each in ranking.leading(self.db, [person]).get(person, []):
+                self.db.run("UPDATE lssl_looks SET enrolled = 1 WHERE id = ?", each.key)
         self.db.run("UPDATE lssl_people SET name = ? WHERE id = ?", name, person)
         self.touch(person)
 
@@ -110,6 +110,9 @@ class Writer:
         names, firsts, lasts, counted = (
             [value for value in column if value is not None] for column in zip(*rows, strict=True)
         )
+        self.db.run(f"{_ANNOUNCE} person = ? {_AGAIN}", self.revision, gone)
+        if rows[1][0] is not None:  # A name decides which templates last.
+            self.note_edit()
         for table in ("lssl_looks", "lssl_sightings", "lssl_former"):
             self.db.run(f"UPDATE {table} SET person = ? WHERE person = ?", kept, gone)
         for (other,) in self.db.run("SELECT other FROM lssl_apart WHERE person = ?", gone):
@@ -148,15 +151,24 @@ class Writer:
             "AND NOT EXISTS (SELECT 1 FROM lssl_looks WHERE person = p.id)",
             person,
         ):
-            self.merge(successor, person) if successor else self.erase(person)
+            if successor and successor != person:
+                self.merge(successor, person)
+            else:
+                self.erase(person)
 
     def mend_times(self, person: int) -> None:
         """Work out when a person was first and last seen, after sightings have come or gone."""
         [(first_s, last_s)] = self.db.run(
-            "SELECT MIN(start_s), MAX(end_s) FROM (SELECT start_s, end_s FROM lssl_sightings "
-            "WHERE person = ? UNION ALL SELECT first_s, counted_s FROM lssl_people WHERE id = ? "
+            # Each part reads little of an index, however many sightings the person has.
+            "SELECT MIN(start_s), MAX(end_s) FROM (SELECT MIN(start_s) AS start_s, "
+            "MIN(start_s) AS end_s FROM lssl_sightings WHERE person = ? "
+            "UNION ALL SELECT start_s, end_s FROM lssl_sightings WHERE person = ? AND start_s >= "
+            f"(SELECT MAX(start_s) FROM lssl_sightings WHERE person = ?) - {LONG_SIGHTING_S} "
+            "UNION ALL SELECT start_s, end_s FROM lssl_sightings "
+            f"WHERE end_s - start_s > {LONG_SIGHTING_S} AND end_s >= 0 AND person + 0 = ? "
+            "UNION ALL SELECT first_s, counted_s FROM lssl_people WHERE id = ? "
             "AND counted_s IS NOT NULL) AS times",
-            *(person, person),
+            *[person] * 5,
         )
         self.db.run(
             "UPDATE lssl_people SET first_s = ?, last_s = ?, revision = ? WHERE id = ?",
@@ -199,7 +211,6 @@ class Writer:
         self._delete_person(person)
         if expired:
             self.db.run("DELETE FROM lssl_former WHERE person = ?", person)
-            schema.set_setting(self.db, "expired_revision", self.revision)
         else:
             self.retire(person, None)
 
@@ -214,6 +225,14 @@ class Writer:
         for edit in edits:
             self.db.run("DELETE FROM lssl_edits WHERE id = ?", edit)
             self.db.run("DELETE FROM lssl_edited WHERE edit = ?", edit)
+
+    def announce(self, key: int) -> None:
+        """Have every device read this sighting again."""
+        self.db.run(f"{_ANNOUNCE} id = ? {_AGAIN}", self.revision, key)
+
+    def note_edit(self) -> None:
+        """Have every device read all the templates of those who are touched."""
+        schema.set_setting(self.db, "edited_revision", self.revision)
 
     def touch(self, person: int) -> None:
         """Have every device read this person again."""
@@ -231,25 +250,32 @@ class Writer:
             *(start_s, start_s, end_s, end_s, self.revision, person),
         )
 
-    def trim(self, person: int) -> None:
-        """Of the templates that no longer stand for a person, keep one crop if it has a sighting."""
-        telling = {key for key, *_ in telling_templates(self.db, person)}
-        for key, has_sighting in self.db.run(
-            "SELECT l.id, s.id FROM lssl_looks l LEFT JOIN lssl_sightings s ON s.id = l.id "
-            "WHERE l.person = ? AND (s.id IS NULL OR "
-            "(SELECT COUNT(*) FROM lssl_crops WHERE look = l.id) > 1)",
-            person,
+    def trim(self, person: int, keys: set[int]) -> None:
+        """Reduce those of some templates that are neither among the freshest nor a user's."""
+        for (key,) in list(
+            rows_among(
+                self.db,
+                "SELECT l.id FROM lssl_looks l LEFT JOIN lssl_corrections c ON c.id = l.id "
+                "WHERE enrolled = 0 AND COALESCE(certain, 0) = 0 AND l.id IN ({})",
+                sorted(keys - ranking.freshest(self.db, person)),
+            )
         ):
-            if key not in telling and has_sighting is None:
-                self.drop_templates([key])
-            elif key not in telling:
-                best = "SELECT MIN(place) FROM lssl_crops WHERE look = ?"
-                self.db.run(f"DELETE FROM lssl_crops WHERE look = ? AND place > ({best})", key, key)
+            self._reduce(key)
         self.touch(person)
+
+    def _reduce(self, key: int) -> None:
+        """A sighting keeps its vectors and its best crop. Any other template goes."""
+        if self.db.run("SELECT 1 FROM lssl_sightings WHERE id = ?", key):
+            best = "SELECT MIN(place) FROM lssl_crops WHERE look = ?"
+            self.db.run(f"DELETE FROM lssl_crops WHERE look = ? AND place > ({best})", key, key)
+        else:
+            self.drop_templates([key])
+            self.note_edit()
 
     def _delete_person(self, person: int) -> None:
         for (other,) in self.db.run("SELECT other FROM lssl_apart WHERE person = ?", person):
             self.db.run("DELETE FROM lssl_apart WHERE person = ? AND other = ?", other, person)
+            self.touch(other)
         self.db.run("DELETE FROM lssl_apart WHERE person = ?", person)
         self.db.run("DELETE FROM lssl_dismissed WHERE person = ?", person)
         self.db.run("DELETE FROM lssl_people WHERE id = ?", person)

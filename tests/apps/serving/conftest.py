@@ -4,9 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from lssl_edge.gallery import Gallery, Sighting, Template
+from lssl_edge.gallery import Gallery
 from lssl_edge.model.matcher import Matcher
 from lssl_edge.synthetic.crops import render_person
+from tests.gallery.people import look_of, stay
 
 FIRST_KEY = 2**62 + 1  # JavaScript's numbers cannot hold it.
 NOON_S = time.time() // 86400 * 86400 - 43200  # yesterday, in UTC
@@ -22,13 +23,9 @@ def _shop(tmp_path_factory):
         for number, (person, who, seconds) in enumerate(stays):
             key, start_s = FIRST_KEY + number, NOON_S + 200 * number
             crops = [render_person(who, number % 2, 2 * number + shot) for shot in range(2)]
-            template = Template(key, matcher.embed(crops), crops, start_s)
-            if person in gallery:
-                gallery.replica.add_template(person, template)
-            else:
-                gallery.replica.add_person(template)
-            camera = ("door", "till")[number % 2]
-            gallery.replica.record(Sighting(key, person, camera, start_s, start_s + seconds))
+            camera, look = ("door", "till")[number % 2], look_of(crops, matcher=matcher)
+            known = person if person in gallery else None
+            stay(gallery, who, known, key, start_s, seconds, camera, look)
     return SimpleNamespace(path=path, matcher=matcher, misplaced=key)
 
 

@@ -6,10 +6,8 @@ import pytest
 
 from lssl_edge import FootageOptions, Gallery, Matcher, Outputs, Reidentifier
 from lssl_edge.apps.watching import learner as learning
-from lssl_edge.apps.watching.lesson import run_lesson
 from lssl_edge.apps.watching.listener import Listener
 from lssl_edge.apps.watching.loop import watch_feed
-from lssl_edge.base.errors import LsslEdgeError
 from lssl_edge.detection.footage import plan_feed
 from lssl_edge.detection.mot import read_mot
 from tests.clips import passing, write_video
@@ -39,7 +37,7 @@ def test_one_command_learns_a_model_and_resumes_from_it(cli, clip, tmp_path):
 
 def test_the_model_changes_in_mid_run(clip, tmp_path, monkeypatch):
     monkeypatch.setattr(learning, "_FIRST_SIGHTINGS", 1)
-    monkeypatch.setattr("lssl_edge.apps.watching.relay._PATIENCE_S", 0)
+    monkeypatch.setattr("lssl_edge.apps.watching.relay._TIMEOUT_S", 0)
     gallery, output, notices, reopened = tmp_path / "people.db", tmp_path / "site.onnx", [], []
     fill(gallery, range(16))
     learner = learning.Learner("starter", gallery, output, lambda m: Reidentifier(m, gallery))
@@ -71,11 +69,13 @@ def test_the_model_changes_in_mid_run(clip, tmp_path, monkeypatch):
 
 
 def test_a_failure_is_told_and_a_stop_is_obeyed(tmp_path):
-    stop = threading.Event()
-    with pytest.raises(LsslEdgeError, match=r"gone\.db: no such gallery"):
-        run_lesson(tmp_path / "gone.db", b"", tmp_path / "site.onnx", stop)
-    stop.set()
-    assert run_lesson(tmp_path / "gone.db", b"", tmp_path / "site.onnx", stop) is None
+    stop, notices, paths = threading.Event(), [], (tmp_path / "gone.db", tmp_path / "site.onnx")
+    with closing(learning.Learner("starter", *paths, Reidentifier)) as learner:
+        learner.learn_once_more(notices.append, stop)
+        stop.set()
+        learner.learn_once_more(notices.append, stop)
+    [notice] = notices
+    assert (notice.kind, "gone.db: no such gallery" in notice.message) == ("learning_failed", True)
 
 
 @pytest.mark.parametrize(

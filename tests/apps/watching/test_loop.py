@@ -56,7 +56,7 @@ def shows(image, person, tolerance):
 
 def test_every_output_tells_who_came_back(clip, tmp_path):
     summary, notices = run(clip, outputs=outputs_in(tmp_path))
-    assert [(v.person, v.visits) for v in summary.people] == [(1, 2), (2, 1)]
+    assert [(v.person, v.sightings) for v in summary.people] == [(1, 2), (2, 1)]
     assert summary.files == tuple(tmp_path / name for name in ("out.txt", "out.avi", "out.png"))
     arrivals = [n.as_json() for n in notices if n.kind in ("new", "returned")]
     assert [(a["event"], a["person"], a["frame"] // FRAMES) for a in arrivals] == [

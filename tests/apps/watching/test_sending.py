@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from jinja2 import Template
 
-from lssl_edge.apps.watching.sending import courier
-from lssl_edge.apps.watching.sending.courier import Courier
+from lssl_edge.apps.watching.sending import event_queue
+from lssl_edge.apps.watching.sending.event_queue import EventQueue
 from lssl_edge.apps.watching.sending.home_assistant import discovery, states
 from lssl_edge.apps.watching.sending.sender import Sender
 from lssl_edge.apps.watching.sending.webhook import Webhook
@@ -44,8 +44,8 @@ def broker(tmp_path):
 
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
-    monkeypatch.setattr(courier, "_LONGEST_WAIT_S", 0.02)
-    monkeypatch.setattr(courier, "_FIRST_WAIT_S", 0.02)
+    monkeypatch.setattr(event_queue, "_LONGEST_WAIT_S", 0.02)
+    monkeypatch.setattr(event_queue, "_FIRST_WAIT_S", 0.02)
 
 
 def to_broker(broker, password=PASSWORD, topic="", retained=(("lssl-edge/state", "1"),)):
@@ -53,7 +53,7 @@ def to_broker(broker, password=PASSWORD, topic="", retained=(("lssl-edge/state",
 
     login = f"{USER}:{quote(password, safe='')}"
     address = parse_address(f"mqtt://{login}@127.0.0.1:{broker.port}/{topic}", ("mqtt",))
-    return Courier(Broker(address, lambda: dict(retained)))
+    return EventQueue(Broker(address, lambda: dict(retained)))
 
 
 def test_a_run_reaches_a_broker_and_a_webhook_but_no_proxy(cli, broker, hook, tmp_path):
@@ -218,7 +218,7 @@ def test_a_wrong_password_is_named_as_the_cause_and_not_shown(broker):
 
 def test_a_stuck_receiver_loses_the_oldest_events_and_they_are_counted(hook):
     hook.awake.clear()
-    sending = Courier(Webhook(parse_address(hook.url)), capacity=3)
+    sending = EventQueue(Webhook(parse_address(hook.url)), capacity=3)
     sending.send(b"0")
     wait_until(lambda: hook.requests)
     for number in range(1, 10):
@@ -241,7 +241,7 @@ def test_a_stuck_receiver_loses_the_oldest_events_and_they_are_counted(hook):
 )
 def test_an_event_is_sent_again_only_if_that_may_help(hook, statuses, tries, news):
     hook.statuses += statuses
-    sending = Courier(Webhook(parse_address(hook.url)))
+    sending = EventQueue(Webhook(parse_address(hook.url)))
     sending.send(b"1")
     sending.send(b"2")
     wait_until(lambda: 2 in hook.bodies)

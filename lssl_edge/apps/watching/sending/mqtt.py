@@ -11,7 +11,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from lssl_edge.apps.watching.sending.courier import TIMEOUT_S, RefusedError, UnreachableError
+from lssl_edge.apps.watching.sending.event_queue import TIMEOUT_S, RefusedError, UnreachableError
 from lssl_edge.apps.watching.sending.home_assistant import camera_filters
 from lssl_edge.base.errors import InputError
 from lssl_edge.sources.addresses import Address

@@ -1,15 +1,16 @@
-"""Turn a run's events into messages, and hand them to each receiver's courier."""
+"""Turn a run's events into messages, and hand them to each receiver's queue."""
 
 import json
 import time
 from base64 import b64encode
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from lssl_edge.apps.watching.listener import Listener
 from lssl_edge.apps.watching.notices import Notice
 from lssl_edge.apps.watching.sending import home_assistant
-from lssl_edge.apps.watching.sending.courier import Courier, Receiver
+from lssl_edge.apps.watching.sending.event_queue import EventQueue, Receiver
 from lssl_edge.apps.watching.sending.webhook import Webhook
 from lssl_edge.apps.watching.status import Status
 from lssl_edge.base.arrays import Image
@@ -50,13 +51,13 @@ class Sender(Listener):
             self._topic = topic_of(address)
             self._receivers.append(Broker(address, self._retained))
         self._thumbnails = thumbnails
-        self._time_s = 0.0
+        self._time_s, self._visitors = 0.0, 0
         self._glimpses: dict[int, _Glimpse] = {}
-        self._couriers: list[Courier] = []
+        self._queues: list[EventQueue] = []
 
     def start(self, gallery: Gallery, cameras: Sequence[str]) -> None:
         self._status, self._gallery = Status(cameras), gallery
-        self._couriers = [Courier(receiver) for receiver in self._receivers]
+        self._queues = [EventQueue(receiver) for receiver in self._receivers]
 
     def on_reopened(self, gallery: Gallery) -> None:
         self._gallery = gallery
@@ -84,15 +85,15 @@ class Sender(Listener):
             if glimpse.crop_bgr is not None and notice.kind in _ARRIVALS:
                 message["thumbnail"] = b64encode(encode_crop(glimpse.crop_bgr)).decode()
         payload = json.dumps(message).encode()
-        for courier in self._couriers:
-            courier.send(payload)
+        for queue in self._queues:
+            queue.send(payload)
 
     def take_news(self) -> list[Notice]:
-        return [notice for courier in self._couriers for notice in courier.take_news()]
+        return [notice for queue in self._queues for notice in queue.take_news()]
 
     def finish(self) -> None:
-        for courier in self._couriers:
-            courier.finish()
+        for queue in self._queues:
+            queue.finish()
 
     def _retained(self) -> dict[str, str]:
         configurations = home_assistant.discovery(self._topic, list(self._status.cameras))
@@ -100,9 +101,12 @@ class Sender(Listener):
         return configurations | states
 
     def _visitors_today(self) -> int:
-        """By the footage's clock. It asks no database, which may be slow or away."""
+        """By the footage's clock. While the database is away, the last count stands."""
         now_s = self._time_s or time.time()
-        return self._gallery.replica.count_seen(midnight(local_time(now_s).date(), None), now_s)
+        with suppress(LsslEdgeError):  # The camera loop reports a gallery that has gone.
+            count = self._gallery.count_seen(midnight(local_time(now_s).date(), None), now_s)
+            self._visitors = self._visitors if count is None else count
+        return self._visitors
 
 
 def _address(flag: str, text: str, *schemes: str) -> Address:

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
-from lssl_edge.apps.watching.sending.courier import TIMEOUT_S, RefusedError, UnreachableError
+from lssl_edge.apps.watching.sending.event_queue import TIMEOUT_S, RefusedError, UnreachableError
 from lssl_edge.sources.addresses import Address
 
 _BUSY = (408, 429, 502, 503, 504)  # These say nothing against the event, so it waits.

@@ -16,7 +16,7 @@ _SHARPNESS = 2.0  # a stranger who is one deviation ahead is e² times as likely
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Comparison:
     """`before` and `after` are the chance, in percent, of picking a held-out person's own crop."""
 
     is_better: bool
@@ -26,7 +26,7 @@ class Verdict:
     after: float | None = None
 
 
-def judge(examples: Examples, current: Matcher, recipe: Recipe) -> Verdict:
+def validate(examples: Examples, current: Matcher, recipe: Recipe) -> Comparison:
     """Hold out the people who have come since `current` was fitted, and fit on all the others.
 
     They are held out in runs, since one visitor may have several numbers, close together.
@@ -43,13 +43,13 @@ def judge(examples: Examples, current: Matcher, recipe: Recipe) -> Verdict:
         chances.append(_chances(unseen.among(run), current, rival))
     before, after = np.hstack(chances)
     if (count := len(before)) < _LEAST_PEOPLE:
-        return Verdict(False, f"a fair test needs {_LEAST_PEOPLE} people whom it has not seen.")
+        return Comparison(False, f"a fair test needs {_LEAST_PEOPLE} people whom it has not seen.")
     gains = after - before
     is_better = bool(gains.mean() > _STANDARD_ERRORS * gains.std(ddof=1) / count**0.5)
     old, new = (round(100 * float(each.mean()), 1) for each in (before, after))
     figures = f"{new}% against {old}%, on {count} held-out people."
     reason = f"it scores {figures}" if is_better else f"a new one is not clearly better: {figures}"
-    return Verdict(is_better, reason, count, old, new)
+    return Comparison(is_better, reason, count, old, new)
 
 
 def _chances(held: Examples, *matchers: Matcher) -> Floats:

@@ -27,7 +27,7 @@ class RefusedError(Exception):
 
 
 class Receiver(Protocol):
-    """One destination. All its methods are called in the courier's thread."""
+    """One destination. All its methods are called in the queue's thread."""
 
     name: str
     """For messages: it holds no password."""
@@ -39,7 +39,7 @@ class Receiver(Protocol):
         """Take leave of the destination."""
 
 
-class Courier:
+class EventQueue:
     """Delivers in order, and at least once. When the queue is full, the oldest event is dropped."""
 
     def __init__(self, receiver: Receiver, capacity: int = MAX_WAITING_EVENTS) -> None:
