@@ -29,7 +29,7 @@ class _Camera:
 
     @property
     def is_finished_stream(self) -> bool:
-        return self.has_ended and not self.footage.until_s
+        return self.has_ended and not self.footage.is_recording
 
     def leads_to(self, time_s: float) -> bool:
         end_s = self.footage.end_s
@@ -37,7 +37,7 @@ class _Camera:
 
 
 class FootageLog:
-    """A recording is known again by its file, and other footage by its first frame and its time."""
+    """Each camera's footage is a recording that has been announced with `begin`, or a stream."""
 
     def __init__(self, queue: DeliveryQueue, seals: list[Seal]) -> None:
         """`seals` are those at opening, which must do if the database is away later."""
@@ -62,7 +62,7 @@ class FootageLog:
     def begin(self, camera: str, fingerprint: str, start_s: float, seconds: float) -> None:
         """Note the recording from which a camera's next frames come."""
         begun = _footage(camera, ascii(fingerprint).encode(), start_s)
-        self._next[camera] = replace(begun, until_s=float(start_s + seconds))
+        self._next[camera] = replace(begun, until_s=float(start_s + seconds), is_recording=True)
 
     def go_on_from(self, other: "FootageLog") -> None:
         """Take over the cameras of a run that has had to open the gallery again."""
@@ -80,7 +80,7 @@ class FootageLog:
             # A sighting that began in the previous footage may still be undecided.
             earlier_s = own.sealed_s if own and goes_on else []
             own = self._cameras[camera] = self._look_back(camera, begun, earlier_s)
-            if begun.until_s:  # A recording takes up its time, whether or not anyone appears.
+            if begun.is_recording:  # A recording takes up its time, whether or not anyone appears.
                 self.save(camera)
         own.footage = replace(own.footage, end_s=max(own.footage.end_s, float(time_s)))
         own.has_ended = False
@@ -121,7 +121,7 @@ class FootageLog:
             return footage.seals(db), footage.processed_until_s(db, camera)
 
         self._seals, processed_s = self._queue.ask_briefly(read, (self._seals, math.inf))
-        if begun.until_s:  # Another recording shows other people, at whatever time.
+        if begun.is_recording:  # Another recording shows other people, at whatever time.
             earlier_s = [(since, min(until, begun.start_s - 1e-3)) for since, until in earlier_s]
         sealed_s = {period_s for seal in self._seals if (period_s := seal.period_in(begun))}
         return _Camera(begun, sorted(sealed_s.union(earlier_s)), processed_s)

@@ -201,6 +201,9 @@ def test_forgetting_seals_a_recording_under_any_name_and_time_and_no_other(open_
         assert sealed(gallery, recording="monday") == [5, 55, 98]
         assert sealed(gallery, "till", T + 5000, recording="monday") == [5, 55, 98]
         assert sealed(gallery, recording="tuesday") == []
+    assert sealed(open_gallery(), start_s=T + 1) == [], (
+        "a live camera, at the time that was guessed"
+    )
 
 
 def test_what_a_stopped_run_may_not_have_stored_is_not_sealed(open_gallery):
@@ -213,13 +216,16 @@ def test_what_a_stopped_run_may_not_have_stored_is_not_sealed(open_gallery):
     assert (stay(again, 1, None, 11, T + 54), stay(again, 2, None, 21, T + 55)) == (None, 2)
 
 
-def test_frames_from_a_program_are_known_again_by_the_first(open_gallery):
+def test_a_stream_is_sealed_by_its_camera_and_time_unless_its_first_picture_differs(open_gallery):
     play(first := open_gallery(), 100)
     person = arrive(first, 1, T + 97, 2)
     first.footage.end("door")
     first.forget(person)
     assert sealed(open_gallery()) == [5, 55, 98]
+    assert sealed(open_gallery(), start_s=T + 0.2, frame=FRAME + 1) == [5, 55, 98]
+    assert sealed(open_gallery(), recording="the recorder's copy") == [5, 55, 98]
     assert sealed(open_gallery(), frame=FRAME + 1) == []
+    assert sealed(open_gallery(), "till", T + 0.2) == []
 
 
 def test_expired_people_leave_no_rows(gallery):

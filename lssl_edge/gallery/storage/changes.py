@@ -73,6 +73,7 @@ class Footage:
     """A hash by which the same footage is known again."""
     until_s: float = 0.0
     """Where a recording ends, however far it has been processed; or where a stream has ended."""
+    is_recording: bool = False
 
 
 @dataclass(frozen=True)

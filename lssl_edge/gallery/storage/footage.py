@@ -26,16 +26,23 @@ class Seal:
     start_s: float
     sealed_s: float
     content: int | None
+    is_recording: bool
 
     def period_in(self, footage: Footage) -> tuple[float, float] | None:
         """Where it lies in footage that is about to be processed, by that footage's clock.
 
-        Formats 1 and 2 knew footage only by its camera or, under another name, by its start.
+        A recording is known by its content, since its time may be a guess. A stream is known by
+        its camera and time, unless another picture came first at the very same time.
         """
         if self.content == footage.content:
             return footage.start_s, self.sealed_s + (footage.start_s - self.start_s)
-        is_there = self.camera == footage.camera or abs(self.start_s - footage.start_s) <= JITTER_S
-        if self.content is None and is_there and self.sealed_s >= footage.start_s:
+        lead_s = abs(self.start_s - footage.start_s)
+        if self.content is None:  # Formats 1 and 2 knew a renamed camera's footage by its start.
+            is_same = self.camera == footage.camera or lead_s <= JITTER_S
+        else:
+            differs = self.is_recording or (lead_s == 0 and not footage.is_recording)
+            is_same = self.camera == footage.camera and not differs
+        if is_same and self.sealed_s >= footage.start_s:
             return self.start_s - JITTER_S, self.sealed_s
         return None
 
@@ -64,9 +71,9 @@ def extend(db: Database, footage: Footage) -> None:
     )
     if footage.content is not None:
         db.run(
-            "INSERT INTO lssl_contents AS c VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE "
+            "INSERT INTO lssl_contents AS c VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
             "SET until_s = excluded.until_s WHERE excluded.until_s > c.until_s",
-            *(footage.key, footage.content, footage.until_s),
+            *(footage.key, footage.content, footage.until_s, int(footage.is_recording)),
         )
 
 
@@ -106,8 +113,8 @@ def seal(db: Database, revision: int, forgotten: Sighting) -> None:
 def seals(db: Database) -> list[Seal]:
     """All that `forget` has sealed."""
     rows = db.run(
-        "SELECT camera, start_s, sealed_s, content FROM lssl_footage LEFT JOIN lssl_contents "
-        "USING (id) WHERE revision > 0"
+        "SELECT camera, start_s, sealed_s, content, COALESCE(recorded, 0) = 1 FROM lssl_footage "
+        "LEFT JOIN lssl_contents USING (id) WHERE revision > 0"
     )
     return [Seal(*row) for row in rows]
 

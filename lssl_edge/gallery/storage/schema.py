@@ -45,7 +45,8 @@ _FORMAT_2_TABLES = {
 }
 _FORMAT_3_TABLES = {
     "lssl_paths": "id BIGINT PRIMARY KEY, spans {blob} NOT NULL, path {blob} NOT NULL",
-    "lssl_contents": "id BIGINT PRIMARY KEY, content BIGINT NOT NULL, until_s {real} NOT NULL",
+    "lssl_contents": """id BIGINT PRIMARY KEY, content BIGINT NOT NULL, until_s {real} NOT NULL,
+        recorded INTEGER NOT NULL""",
     "lssl_tombstones": "id BIGINT PRIMARY KEY",
 }
 TABLES = _FORMAT_1_TABLES | _FORMAT_2_TABLES | _FORMAT_3_TABLES
