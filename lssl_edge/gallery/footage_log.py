@@ -138,10 +138,9 @@ def _recall(db: Database, key: int, camera: str, path: Floats) -> Sighting | Non
         return same
     if footage.is_erased(db, key, camera, start_s):
         return Sighting(0, None, camera, start_s, end_s)
-    for stored in reads.sightings(db, None, start_s, end_s):
-        if stored.camera == camera and _coincide(db, stored, path):
-            return stored
-    return None
+    in_view = [each for each in reads.sightings(db, None, start_s, end_s) if each.camera == camera]
+    in_view.sort(key=lambda stored: abs(stored.start_s - start_s))
+    return next((stored for stored in in_view if _coincide(db, stored, path)), None)
 
 
 def _coincide(db: Database, stored: Sighting, path: Floats) -> bool:

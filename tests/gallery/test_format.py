@@ -18,6 +18,7 @@ from tests.gallery.people import (
     FRAME,
     PatternMatcher,
     device,
+    path_of,
     whose,
 )
 
@@ -151,6 +152,28 @@ def test_format_2_opens_whole_with_its_waiting_changes(tmp_path):
         assert is_sealed(gallery, T + 410)
         assert [gallery.undo().kind for _ in range(4)] == ["merge", "rename", "split", "dismiss"]
         assert [person.id for person in gallery.people()] == [1, 2, 3, 5, 7, 8]
+
+
+def test_format_3_opens_whole_with_its_waiting_changes(tmp_path):
+    shutil.copy(HERE / "format3.db", path := tmp_path / "people.db")
+    for _ in range(2):  # as if killed between the commit and deleting the file
+        shutil.copy(HERE / "format3-waiting.jsonl", tmp_path / "people.db-waiting-0123abcd.jsonl")
+        Gallery(path).close()
+    with Gallery(path, matcher := PatternMatcher()) as gallery:
+        people = {11: 1, 12: 1, 13: 5, 21: 2, 61: 7, 62: 9, 71: 2}
+        assert whose(gallery) == people | {51: None, 81: None}
+        assert [person.name for person in gallery.people() if person.name] == ["Zoë", "Ann"]
+        assert (gallery.apart(), gallery.confirmed()) == ({(1, 5)}, {13})
+        held = device(gallery).held
+        assert {key: each.person for key, each in held.items() if each.camera} == people | {31: 3}
+        assert (held[62].camera, held[62].spans_s.tolist()) == ("café", [[T + 1100, T + 1110]])
+        assert matcher.embedded == 1, "all but the photo came with their vectors"
+        assert gallery.footage.recording_start("tuesday", T) == T + 1000
+        gallery.footage.begin("door", "monday", T, 600)
+        assert is_sealed(gallery, T + 5)
+        assert gallery.footage.recall(41, "door", path_of(4, T + 400)).key == 0
+        assert gallery.footage.recall(1, "door", path_of(2, T + 300)).key == 21
+        assert [gallery.undo(edit).kind for edit in (3, 2, 1)] == ["dismiss", "split", "rename"]
 
 
 def test_the_tables_do_not_change_without_a_new_format(tmp_path):
