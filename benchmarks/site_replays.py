@@ -3,8 +3,8 @@
 import os
 import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from itertools import count, islice
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice
 
 import cv2
 import numpy as np
@@ -56,6 +56,22 @@ def market_sightings(folder):
         ]
         parts.append(sorted(sightings, key=lambda sighting: sighting.time_s))
     return parts
+
+
+def kinds_of_day(day):
+    """Five other days, cut from the sightings of a day at Market."""
+    own, rng = defaultdict(list), np.random.default_rng(0)
+    for sighting in day:
+        own[sighting.person].append(sighting)
+    people = sorted(own.values(), key=lambda each: np.median([s.time_s for s in each]))
+    kinds = {
+        "crowd": chain(*people[300:500]),
+        "few": chain(*people[100:140]),
+        "regulars": chain(*sorted(people, key=len)[-15:]),
+        "once": [each[rng.integers(len(each))] for each in people],
+        "no routes": [replace(s, time_s=rng.uniform(0, 8 * 3600)) for s in chain(*people[600:700])],
+    }
+    return {name: sorted(kind, key=lambda s: s.time_s) for name, kind in kinds.items()}
 
 
 def lanes(sightings):

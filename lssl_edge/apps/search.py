@@ -9,26 +9,23 @@ from pathlib import Path
 
 import numpy as np
 
-from lssl_edge.base.arrays import Floats, Image
+from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike
 from lssl_edge.base.progress import Progress, silent
 from lssl_edge.detection.footage import FootageOptions, read_footage
 from lssl_edge.drawing.sheet import Card, Tile, write_sheet
 from lssl_edge.features.crops import checked_crops
-from lssl_edge.identity.appearance import Appearance
-from lssl_edge.identity.sighting import Sighting, overlap
+from lssl_edge.identity.linking import Sightings, link, seen_together
+from lssl_edge.identity.sighting import OpenSighting
 from lssl_edge.identity.stitching import Stitcher
-from lssl_edge.model.evidence import acceptance_threshold
 from lssl_edge.model.matcher import Matcher
 from lssl_edge.model.vectors import Vectors
 from lssl_edge.sources.frame import Frame, Notify, ignore
 from lssl_edge.tracking.cameras import CameraTrackers, update_arguments
 
 _MOST_ON_A_SHEET = 200
-# Query expansion moves up the sightings that match the best hit. It looks at this many beyond
-# those asked for, and accepts this chance of moving up a stranger.
-_EXPANSION_CANDIDATES, _EXPANSION_FALSE_ACCEPT = 30, 0.01
+_EXPANSION_CANDIDATES = 30  # beyond those asked for, among which the best hit's person is sought
 
 
 @dataclass(frozen=True)
@@ -67,22 +64,22 @@ def search_footage(
     if top < 1:
         raise InputError(f"--top is {top}. Give 1 or more.")
     probes = matcher.embed(checked_crops(probes_bgr))
-    trackers, appearance = CameraTrackers(), Appearance()
+    trackers = CameraTrackers()
     cameras: dict[str, _Camera] = {}
     views = read_footage(sources, options, notify=notify, progress=progress, stop=stop)
     with closing(views):
         for view in views:
             frame, name = view.frame, view.frame.camera
             if name not in cameras:
-                stitcher = Stitcher(matcher, appearance, trackers.numbers)
+                stitcher = Stitcher(matcher, trackers.numbers)
                 cameras[name] = _Camera(stitcher, probes, top + _EXPANSION_CANDIDATES)
             cameras[name].note_file(frame)
             seen = trackers.update(frame.image_bgr, view.boxes_xyxy, None, **update_arguments(view))
             cameras[name].rank(cameras[name].stitcher.update(seen).ended)
     for camera in cameras.values():
         camera.rank(camera.stitcher.finish().ended)
-    photos = appearance.units(probes.gallery[:, :-2], [None] * len(probes))
-    return [_best_hits(cameras, appearance, photos, row)[:top] for row in range(len(probes))]
+    negative_dims = matcher.info.negative_dims
+    return [_best_hits(cameras, negative_dims, row)[:top] for row in range(len(probes))]
 
 
 def write_hits(path: PathLike, probes_bgr: Sequence[Image], hits: Sequence[Sequence[Hit]]) -> None:
@@ -118,54 +115,49 @@ class _Camera:
     def __init__(self, stitcher: Stitcher, probes: Vectors, top: int) -> None:
         self.stitcher = stitcher
         self._probes, self._top = probes, top
-        self._best: dict[int, list[tuple[float, Sighting]]] = defaultdict(list)
+        self.best: dict[int, list[tuple[float, OpenSighting]]] = defaultdict(list)
         self._files: list[_File] = []
 
     def note_file(self, frame: Frame) -> None:
         if not self._files or frame.file != self._files[-1].path:
             self._files.append(_File(frame.file, frame.time_s, frame.offset_s))
 
-    def rank(self, sightings: list[Sighting]) -> None:
+    def rank(self, sightings: list[OpenSighting]) -> None:
         for sighting in sightings:
-            if sighting.confirmed and sighting.template:
-                scores = (self._probes.probe @ sighting.template.vectors.gallery[0]).tolist()
+            if sighting.confirmed and sighting.appearance:
+                scores = (self._probes.probe @ sighting.appearance.mean[1]).tolist()
                 for row, score in enumerate(scores):
                     ranked = sorted(
-                        [*self._best[row], (score, sighting)], key=lambda pair: -pair[0]
+                        [*self.best[row], (score, sighting)], key=lambda pair: -pair[0]
                     )
-                    self._best[row] = ranked[: self._top]
+                    self.best[row] = ranked[: self._top]
 
-    def found(self, row: int) -> list[Sighting]:
-        return [sighting for _, sighting in self._best[row]]
-
-    def hit(self, evidence: float, sighting: Sighting) -> Hit:
+    def hit(self, evidence: float, sighting: OpenSighting) -> Hit:
         begun = (file for file in self._files if file.time_s <= sighting.start_s)
         first = max(begun, key=lambda file: file.time_s, default=self._files[0])
-        offset_s, shots = first.offset_s + sighting.start_s - first.time_s, sighting.template.shots
+        offset_s, shots = first.offset_s + sighting.start_s - first.time_s, sighting.appearance.shots
         place = sighting.camera, first.path, offset_s, sighting.start_s, sighting.end_s
         boxes, times_s = [shot.box_xyxy for shot in shots], [shot.time_s for shot in shots]
-        return Hit(evidence, *place, sighting.template.crops, boxes, times_s)
+        return Hit(evidence, *place, sighting.appearance.crops, boxes, times_s)
 
 
-def _best_hits(
-    cameras: dict[str, _Camera], appearance: Appearance, photos: Floats, row: int
-) -> list[Hit]:
-    """Query expansion: sightings that surely show the best hit's person come next after it.
+def _best_hits(cameras: dict[str, _Camera], negative_dims: int, row: int) -> list[Hit]:
+    """Query expansion: the sightings that show the best hit's person come next after it.
 
     The best hit's many crops recognise other views of that person better than one photo can.
     """
-    found = [sighting for camera in cameras.values() for sighting in camera.found(row)]
-    if not found:
+    ranked = [pair for camera in cameras.values() for pair in camera.best[row]]
+    if not ranked:
         return []
-    means = np.array([sighting.template.mean for sighting in found])
-    units = appearance.units(means, [sighting.camera for sighting in found])
-    own = appearance.evidence(units @ photos[row])
-    best = found[first := int(own.argmax())]
-    same = appearance.evidence(units @ units[first]) >= acceptance_threshold(
-        len(found), _EXPANSION_FALSE_ACCEPT
-    )
-    same &= [not (s.camera == best.camera and overlap(s.spans, best.spans)) for s in found]
-    same[first] = True
+    own, found = np.array([evidence for evidence, _ in ranked]), [each for _, each in ranked]
+    camera = np.array([list(cameras).index(each.camera) for each in found])
+    vectors = np.array([each.appearance.mean[1] for each in found])
+    times_s = np.array([(each.start_s, each.end_s) for each in found])
+    clarity = np.array([each.clarity for each in found])
+    sightings, rows = Sightings(vectors, negative_dims, camera, times_s, clarity), np.arange(len(own))
+    spans_s = [each.distinct_spans for each in found]
+    person = link(sightings, rows, seen_together(camera, spans_s, np.eye(len(cameras), dtype=bool)))
+    same = (rows == own.argmax()) | ((person == person[own.argmax()]) & (person >= 0))
     return [
         cameras[found[at].camera].hit(float(own[at]), found[at]) for at in np.lexsort((-own, ~same))
     ]

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,12 +73,21 @@ def checked_ids(track_ids: ArrayLike | None, count: int) -> Ints:
         ids = np.array([track_number(track_id) for track_id in _listed(track_ids)], np.int64)
     except (TypeError, ValueError):
         ids = None
+    if ids is not None and not len(ids) and not isinstance(track_ids, str | bytes):
+        return np.full(count, UNTRACKED, np.int64)  # supervision gives this before it tracks
     if ids is None or len(ids) != count or isinstance(track_ids, str | bytes):
         raise InputError(
             f"track_ids must be {count} whole numbers or names, one for each box, with -1 or None "
             "for untracked."
         )
     return np.where((ids[:, None] == ids).sum(axis=1) > 1, UNTRACKED, ids)
+
+
+def plain_id(track_ids: Any, row: int) -> Hashable:
+    """One of the caller's checked ids as they gave it, but as a value of Python's own."""
+    value = _listed(list(_listed(track_ids))[row])
+    plain: Hashable = plain_id(value, 0) if isinstance(value, list | tuple) else value
+    return plain
 
 
 def track_number(track_id: object) -> int:

@@ -10,6 +10,7 @@ from lssl_edge.cli import (
     extract,
     gallery,
     inspect,
+    link,
     match,
     train,
     watch,
@@ -49,6 +50,7 @@ app.command(cls=SiteCommand, epilog=demo.EXAMPLE)(demo.demo)
 app.command(cls=SiteCommand, epilog=train.EXAMPLE)(train.train)
 app.command(epilog=evaluate.EXAMPLE)(evaluate.evaluate)
 app.command(cls=SiteCommand, epilog=match.EXAMPLE)(match.match)
+app.command(epilog=link.EXAMPLE)(link.link)
 app.command(epilog=extract.EXAMPLE)(extract.extract)
 app.command(epilog=export.EXAMPLE)(export.export)
 app.command(epilog=check.EXAMPLE)(check.check)

@@ -1,6 +1,7 @@
 """`lssl-edge watch`."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +30,7 @@ EXAMPLE = "Example: lssl-edge watch starter video.avi --video out.mp4"
 
 _SOURCES = "Videos, folders, webcam numbers, or rtsp://, rtmp:// or http:// addresses."
 _RATE = "The chance that a stranger is taken for a returning person (0.05). Names get a fifth."
+_APART = "Cameras that do not overlap, so that nobody is on two at once. It may be repeated."
 _LEARN = "Train on --gallery from time to time. Keep each better model in this file, and use it."
 _NOBODY = "note: nobody was found. --video out.mp4 shows the picture, the boxes and the zones."
 _NOTHING_MOVED = (
@@ -56,6 +58,7 @@ def watch(
     known_only: Annotated[
         bool, Option("--known-only", help="Name enrolled people, and store nothing of others.")
     ] = False,
+    apart: Annotated[list[str] | None, option("CAMERA,CAMERA", _APART)] = None,
     false_accept: Annotated[float | None, option("RATE", _RATE)] = None,
     window: Annotated[
         str, Option(metavar="TIME", help="Match people seen within this time, or 'forever'.")
@@ -94,6 +97,7 @@ def watch(
             Gallery(gallery, mode="read").close()
         outputs = Outputs(tracks, video_file, sheet, show)
         feed = plan_feed(sources, options)
+        separate = [_apart_cameras(text, feed.cameras) for text in apart or ()]
         # This comes before the gallery is opened, so that a mistake neither creates nor changes it.
         check_outputs(outputs, feed, options, model, gallery, learn, network.backbone)
         if tracks is not None:
@@ -112,6 +116,7 @@ def watch(
                 false_accept=false_accept,
                 window_s=window_s,
                 known_only=known_only,
+                apart=separate,
             )
 
         with ExitStack() as stack:
@@ -188,6 +193,16 @@ def _check_learning(
         or learn == "starter"
     ):
         raise InputError(f"--learn {learn}: that name is taken. Give another, such as site.onnx.")
+
+
+def _apart_cameras(text: str, cameras: Sequence[str]) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    if len(set(names)) < 2 or not set(names) <= set(cameras):
+        raise InputError(
+            f"--apart {text}: give two or more of this run's cameras, with commas between them. "
+            f"They are: {', '.join(cameras)}."
+        )
+    return names
 
 
 def _period(name: str, text: str) -> float | None:

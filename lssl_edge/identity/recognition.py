@@ -1,328 +1,260 @@
-"""Sightings to a gallery's people: when to announce, what may be revised, and what users say.
+"""When to ask who a sighting shows, and the step from the answer to events and writes."""
 
-`census.py` decides who is who. Here its groups get the gallery's numbers and keep its promises.
-"""
-
+import heapq
 import math
-from dataclasses import dataclass
 
-import numpy as np
-
-from lssl_edge.gallery import Replica
-from lssl_edge.identity.appearance import Appearance
-from lssl_edge.identity.census import Census
-from lssl_edge.identity.grouping import Change, Group
-from lssl_edge.identity.ledger import Entry, Ledger
-from lssl_edge.identity.results import Event
-from lssl_edge.identity.sighting import Sighting
-from lssl_edge.identity.template import Template
-from lssl_edge.model.evidence import acceptance_threshold, best_columns
+from lssl_edge.gallery import Gallery
+from lssl_edge.gallery.follower import News
+from lssl_edge.gallery.pull import Held
+from lssl_edge.identity.assignment import Assignment, Rules, Situation, assign
+from lssl_edge.identity.linking import CLEAR, Population
+from lssl_edge.identity.reporting import Account, Reporter
+from lssl_edge.identity.sighting import OpenSighting
+from lssl_edge.identity.stitching import Stitched
+from lssl_edge.identity.timing import known_walks
+from lssl_edge.identity.window import NOBODY, SETTLE_S, Window
 from lssl_edge.model.metadata import ModelInfo
-from lssl_edge.model.site import Site
 
-DEFAULT_FALSE_ACCEPT = 0.05
-
-_NAME_SHARE = 0.2  # A wrong name does more harm than a wrong count: by default it has 1%.
-_PATIENCE_S = 2.0  # in view, after which someone without colour or a name is said to be so
-_SHORTLIST = 16  # the stored people with the best plain evidence, who are compared closely
-_WORTH_A_SLOT = 0.2  # the cosine under which a stored person could not be a match
-_STORED_ODDS = 1.0  # that someone is one of all the stored people, and not new
-_GROWTH = 1.2  # of its template, after which an announced sighting is compared again
-
-
-@dataclass(frozen=True)
-class Rules:
-    """The arguments of `Reidentifier` of the same names."""
-
-    false_accept: float | None
-    window_s: float | None
-    known_only: bool
+_TIMEOUT_S = 2.0  # in view, after which someone without colour or a name is said to be so
+_GROWTH = 1.3  # of its view, after which a sighting is decided again
+_LATER_S = (60.0, 900.0)  # after its end it is decided again, since more is known by then
+_LATER_PER_FRAME = 2  # so that no frame waits for many
+_STALE_SHARE = 0.03  # of the window's rows, whose change has the population counted again
 
 
 class Recogniser:
-    """Decides sightings against a gallery. The ledger holds what there is to report."""
+    """Keeps the window, and the accounts of this run's sightings until they are settled."""
 
-    def __init__(
-        self, gallery: Replica, info: ModelInfo, appearance: Appearance, rules: Rules
-    ) -> None:
-        self.ledger = Ledger(gallery, known_only=rules.known_only)
-        self._gallery, self._appearance, self._rules = gallery, appearance, rules
-        self._rate = rules.false_accept or DEFAULT_FALSE_ACCEPT
-        self._own_site = Site(gallery.site())
-        self.census = Census(
-            appearance,
-            info.vector_dim - 2,
-            Site(info.site, gallery.site()),
-            self._own_site,
-            permit=self._permits,
-            applied=self._applied,
-            dropping=self._dropping,
-        )
-        self._groups, self._give = self.census.grouping.people, self.census.grouping.give
+    def __init__(self, gallery: Gallery, info: ModelInfo, rules: Rules) -> None:
+        self._gallery, self._site, self._rules = gallery, info.site, rules
+        self._follower = gallery.follow(rules.window_s)
+        self.reporter = Reporter(gallery, self._follower, known_only=rules.known_only)
+        self.open: dict[OpenSighting, Account] = {}
+        self.with_caller_ids: list[Account] = []
+        self._window = Window(info.vector_dim, info.negative_dims)
+        self._accounts: dict[int, Account] = {}
+        self._decided_weights: dict[OpenSighting, float] = {}
+        self._due: list[tuple[float, int, float]] = []  # a heap of times, keys and delays
+        self._population: Population | None = None
+        self._cameras: frozenset[str] = frozenset()
         self._time_s = 0.0
 
-    def review(self, sighting: Sighting, *, final: bool = False) -> None:
-        """Take in a sighting that has grown, or with `final` has ended."""
-        ledger, census, self._time_s = self.ledger, self.census, sighting.end_s
-        entry = ledger.entries.setdefault(sighting, Entry())
-        census.trim(sighting, self._rules.window_s or math.inf)
-        present = (entry.announced or not entry.fixed) and census.put(sighting)
-        if sighting.confirmed and not (entry.announced or entry.fixed or entry.recalled):
-            self._recall(sighting, entry)
-        grown = sighting.template.weight >= (1.01 if final else _GROWTH) * entry.revised_weight
-        if present and sighting in census.slots and (grown or final):
-            entry.revised_weight = sighting.template.weight
-            stored = self._fetch(sighting) if sighting.confirmed else []
-            self._decide(sighting, entry)
-            for group in stored:
-                census.drop_if_only_stored(group)
-        if sighting.confirmed and not entry.announced:
-            due = final or sighting.seen_s >= _PATIENCE_S
-            if due and present and self._rules.known_only:
-                ledger.give_up(sighting, "unknown")
-            elif final or (due and not present):
-                ledger.give_up(sighting, "unmatched")
-        entry.ended = final
-        self._reconcile()
-        ledger.store(sighting)
-        if final:
-            self._end(sighting, entry)
+    def note_time(self, camera: str, time_s: float) -> None:
+        """Begin a frame: take in what users and other devices have done."""
+        self._time_s, self._cameras = time_s, self._cameras | {camera}
+        self._follower.note_time(camera, time_s)
+        self.sync()
 
-    def restart(self, camera: str, time_s: float) -> None:
-        """Note that a camera's clock has been set back, so that equal times no longer mean much."""
-        self.ledger.restart(camera)
-        for sighting in list(self.census.slots):
-            if sighting.camera == camera and sighting.end_s >= time_s:
-                self.census.drop(sighting)
+    def sync(self, *, wait: bool = False) -> None:
+        """Exchange changes with the gallery, if that is due or with `wait`."""
+        for news in self._follower.sync(wait=wait):
+            self._hear(news)
+
+    def take(self, stitched: Stitched) -> None:
+        """Decide what a frame has changed."""
+        changed = list(dict.fromkeys([*stitched.grown, *stitched.ended]))
+        for sighting in changed:
+            self._update(sighting, final=sighting in stitched.ended)
+        for sighting in changed:
+            if self._is_due(sighting, final=sighting in stitched.ended):
+                self._decided_weights[sighting] = sighting.appearance.weight
+                self._decide(sighting.key)
+        for sighting in stitched.finished:
+            self.open[sighting].finished += 1
+            self.reporter.report_tracks(self.open[sighting], self.open[sighting].finished - 1)
+        for sighting in changed:
+            self._conclude(sighting, final=sighting in stitched.ended)
+        for _ in range(_LATER_PER_FRAME):
+            if self._due and self._due[0][0] <= self._time_s:
+                self._revisit(*heapq.heappop(self._due)[1:])
 
     def finish(self) -> None:
-        """Have last thoughts about the latest sightings, and save what is known of the site."""
-        self.census.revise_latest()
-        self._reconcile()
-        self.save_site()
+        """Decide now about the sightings that wait for more to be known."""
+        for key in dict.fromkeys(key for _, key, delay_s in sorted(self._due) if delay_s < SETTLE_S):
+            self._decide(key)
 
-    def save_site(self) -> None:
-        """Hand the gallery the counts of the cameras that this device has watched."""
-        if not self._rules.known_only:
-            counts, watched = self._own_site.to_dict(), self.census.learner.cameras
-            if own := {camera: counts[camera] for camera in watched if camera in counts}:
-                self._gallery.save_site(own)
+    def _update(self, sighting: OpenSighting, *, final: bool) -> None:
+        """Bring a sighting's account and row up to date."""
+        if (account := self.open.get(sighting)) is None:
+            about = sighting.camera, sighting.start_s, sighting.end_s, sighting.tracks
+            account = Account(sighting.key, *about, sighting.caller_ids, sighting)
+            account.ended = account.confirmed = False
+            self.open[sighting] = self._accounts[account.key] = account
+            self.with_caller_ids += [account] * bool(sighting.caller_ids)
+        account.end_s = sighting.end_s
+        if sighting.confirmed and not account.confirmed:
+            account.confirmed = True
+            self._recall(sighting, account)
+        is_telling = sighting.appearance and sighting.is_sure and (sighting.confirmed or final)
+        if is_telling and not account.is_done and account.state != "dismissed":
+            window, person = self._window, self.reporter.person_of(account)
+            certain = account.key in window.rows and window.certain[window.rows[account.key]]
+            about_row = account.camera, account.start_s, account.end_s, sighting.clarity, certain
+            shown = sighting.distinct_spans, sighting.appearance.mean[1]
+            row = window.put(Held(account.key, person or NOBODY, *about_row, *shown))
+            window.pending[row] = person is None and account.confirmed
+            window.fixed[row] = self._rules.known_only and person is not None
 
-    def sync(self, time_s: float) -> None:
-        """Take in what users and other devices have done to the gallery."""
-        news, ledger = self._gallery.sync(), self.ledger
-        self._time_s = time_s
+    def _recall(self, sighting: OpenSighting, account: Account) -> None:
+        """Footage that was processed before keeps its people, as far as it was processed."""
+        footage = self._gallery.footage
+        earlier = footage.recall(account.key, account.camera, sighting.path)
+        if earlier is None:
+            is_sealed = footage.is_sealed(account.camera, account.start_s)
+            account.done_s = math.inf if is_sealed else account.done_s
+            return
+        account.is_stored = True
+        account.done_s = earlier.end_s if earlier.key == account.key else math.inf
+        person = earlier.person and self._follower.resolve(earlier.person)
+        if person and (self.reporter.name_of(person) or not self._rules.known_only):
+            self.reporter.give(account, person, is_new=False)
+        elif person:
+            account.done_s = math.inf
+
+    def _is_due(self, sighting: OpenSighting, *, final: bool) -> bool:
+        account, decided = self.open[sighting], self._decided_weights.get(sighting, 0)
+        person = self.reporter.person_of(account)
+        if person is None or sighting.appearance.weight > (1 if final else _GROWTH) * decided:
+            return True
+        others = (each for each in self.open.values() if each.camera == account.camera)
+        return sum(self.reporter.person_of(each) == person for each in others) > 1
+
+    def _conclude(self, sighting: OpenSighting, *, final: bool) -> None:
+        account, reporter, window = self.open[sighting], self.reporter, self._window
+        if account.confirmed and (final or sighting.seen_s >= _TIMEOUT_S):
+            if self._rules.known_only and sighting.appearance:
+                reporter.give_up(account, "unknown")
+            elif final or account.is_done or not sighting.appearance:
+                reporter.give_up(account, "unmatched")
+        account.ended = final
+        reporter.store(account)
+        if not final:
+            return
+        if account.person:
+            reporter.tell("left", account)
+        reporter.report_tracks(account)
+        del self.open[sighting]
+        self._decided_weights.pop(sighting, None)
+        if self._rules.known_only or account.state == "dismissed":
+            window.remove(account.key)
+        if (row := window.rows.get(account.key)) is not None and not account.is_done:
+            window.pending[row] = False
+            heapq.heappush(self._due, (account.end_s + _LATER_S[0], account.key, _LATER_S[0]))
+        else:
+            heapq.heappush(self._due, (account.end_s + SETTLE_S, account.key, SETTLE_S))
+        # The gallery keeps no crop of nobody's sighting, and a faint one may yet change hands.
+        del sighting.appearance.shots[account.confirmed :]
+        if row is None or not account.confirmed or (sighting.clarity >= CLEAR and account.person):
+            account.sighting = None
+
+    def _revisit(self, key: int, delay_s: float) -> None:
+        if (account := self._accounts.get(key)) is None or not account.ended:
+            return
+        if delay_s == SETTLE_S:
+            del self._accounts[key]
+            return
+        self._decide(key)
+        delay_s = next(later_s for later_s in (*_LATER_S, SETTLE_S) if later_s > delay_s)
+        heapq.heappush(self._due, (account.end_s + delay_s, key, delay_s))
+        if delay_s == SETTLE_S:
+            account.sighting = None
+            if not (account.confirmed and account.person):
+                self._window.remove(key)
+
+    def _decide(self, key: int) -> None:
+        window, account = self._window, self._accounts.get(key)
+        if key not in window.rows or account is None or account.is_done:
+            return
+        for sighting, each in self.open.items():
+            if each.key in window.rows and not each.is_done:
+                window.extend(window.rows[each.key], sighting.end_s, sighting.distinct_spans)
+        about = self._follower.people, self._rules, self._cameras, self._time_s
+        row = window.rows[key]
+        self._apply(assign(Situation(window, self._counted(), *about), row), row)
+
+    def _counted(self) -> Population:
+        window, last = self._window, self._population
+        is_stale = window.changes > _STALE_SHARE * len(window.rows)
+        if last is None or is_stale or len(last.gap_log_ratios) != len(window.cameras):
+            walks, window.changes = known_walks(self._site, window.cameras), 0
+            last = self._population = Population.of(window.sightings, window.person, walks)
+        return last
+
+    def _apply(self, assignment: Assignment, subject: int) -> None:
+        """Make the difference from the last result: sightings move first, then people merge."""
+        window, merges = self._window, []
+        for row in assignment.unmatched:
+            self._give(row, None)
+        for cluster in assignment.clusters:
+            person = cluster.people[0] if cluster.people else self._add_person(cluster.rows)
+            for row in cluster.rows if person else ():
+                if window.person[row] not in cluster.people:
+                    evidence = assignment.evidence.get(person or 0) if row == subject else None
+                    self._give(row, person, evidence=evidence)
+            merges += [(cluster.people[0], former) for former in cluster.people[1:]]
+        for person, former in merges:
+            self._follower.merge(person, former)
+            self._note_merge(former, person)
+
+    def _add_person(self, rows: list[int]) -> int | None:
+        if self._rules.known_only:
+            return None
+        first = next(row for row in rows if self._window.sightings.clarity[row] >= CLEAR)
+        if (person := self.reporter.add_person(self._account(first))) is not None:
+            self._give(first, person, is_new=True)
+        return person
+
+    def _give(
+        self, row: int, person: int | None, *, is_new: bool = False, evidence: float | None = None
+    ) -> None:
+        window = self._window
+        if window.person[row] != (person or NOBODY):
+            window.person[row], window.pending[row] = person or NOBODY, False
+            window.changes += 1
+            account = self._account(row)
+            self.reporter.give(account, person, is_new=is_new, evidence=evidence)
+            account.done_s = min(account.done_s, account.start_s - 1)
+            self.reporter.store(account)
+
+    def _account(self, row: int) -> Account:
+        window, sightings = self._window, self._window.sightings
+        if (account := self._accounts.get(key := int(window.keys[row]))) is None:
+            camera, (start_s, end_s) = sightings.camera[row], sightings.times_s[row].tolist()
+            account = Account(key, window.cameras[camera], start_s, end_s, is_stored=True)
+            account.person = max(int(window.person[row]), 0) or None
+            self._accounts[key] = account
+            heapq.heappush(self._due, (end_s + SETTLE_S, key, SETTLE_S))
+        return account
+
+    def _hear(self, news: News) -> None:
+        window, reporter = self._window, self.reporter
         for former, person in news.merged.items():
             self._note_merge(former, person)
         for person in sorted(news.forgotten):
             self._forget(person)
-        if news.corrected:
-            for sighting in list(self.census.slots):
-                if (person := news.corrected.get(sighting.key, 0)) in self._gallery:
-                    if person != ledger.person_of(sighting):
-                        ledger.correct(sighting, person)
-                    self._fix(sighting, person)
-        if news.merged or news.corrected:
-            self._reconcile()
-
-    def _decide(self, sighting: Sighting, entry: Entry) -> None:
-        census, ledger = self.census, self.ledger
-        if entry.announced or not sighting.confirmed:
-            census.revise(sighting)
-            return
-        group, slot = census.group_of(sighting), census.slots[sighting]
-        if group.person is not None:  # It was a fragment then; an announcement needs its own test.
-            census.apply(Change([slot], group, None))
-        while census.group_of(sighting).person is None and (
-            change := census.grouping.best_merge(census.group_of(sighting), self._permits)
-        ):
-            entry.evidence = change.evidence
-            census.apply(change)
-        group = census.group_of(sighting)
-        may_add = not self._rules.known_only and ledger.is_new_footage(sighting)
-        if group.person is None and may_add and census.is_person(group):
-            threshold = acceptance_threshold(len(self._gallery), self._rate)
-            if (person := ledger.add_person(sighting, threshold)) is not None:
-                ledger.announce(sighting, person, "new")
-                self._give(group, person)
-
-    def _permits(self, change: Change) -> bool:
-        source, target, entries = change.source, change.target, self.ledger.entries
-        sightings = self.census.window.sightings
-        leaving = [] if change.is_merge else change.slots
-        if not (self._can_lose(source, leaving) and self._can_lose(target, change.displaced)):
-            return False
-        if target is None:
-            return True
-        people = [group.person for group in (source, target) if group.person is not None]
-        if not people:
-            return not self._rules.known_only
-        moving = [sightings[slot] for slot in change.slots if slot in sightings]
-        given = moving if target.person is not None else self.census.members(target)
-        if not change.is_merge and target.person is None:
-            given = []
-        live = any(s.confirmed and not (entries[s].announced or entries[s].ended) for s in given)
-        named = any(map(self._gallery.name, people))
-        strict = live or self._rules.false_accept or named
-        if strict and change.false_accept > self._rate * (_NAME_SHARE if named else 1):
-            return False
-        if any(map(self._gallery.is_dismissed, people)):
-            unannounced = not any(entries[sighting].announced for sighting in moving)
-            there = all(self._gallery.is_dismissed(people[-1], s.camera) for s in moving)
-            return unannounced and there and source.person is None
-        if change.is_merge and len(people) == 2:
-            past = source.partial or target.partial
-            return self._gallery.may_merge(*people, by_sightings=past)
-        return True
-
-    def _can_lose(self, group: Group | None, slots: list[int]) -> bool:
-        """A stored mean and a fixed sighting stay, and a person keeps a stored sighting."""
-        if group is None or not slots:
-            return True
-        sightings, entries = self.census.window.sightings, self.ledger.entries
-        if any(slot not in sightings or entries[sightings[slot]].fixed for slot in slots):
-            return False
-        leaving = [sightings[slot] for slot in slots]
-        if any(entries[sighting].announced for sighting in leaving):
-            staying = (s for s in self.census.members(group) if s not in leaving)
-            kept = group.partial or any(entries[sighting].announced for sighting in staying)
-            return kept and not self._rules.known_only
-        return True
-
-    def _applied(self, change: Change, group: Group) -> None:
-        source = change.source
-        if source.slots or source is group:
-            return
-        group.partial |= source.partial
-        if source.person is not None and group.person is not None:
-            name = self._gallery.name
-            keep, former = sorted((source.person, group.person), key=lambda p: (not name(p), p))
-            self._give(group, self._gallery.merge(keep, former))
-            self._tell_merge(former, keep)
-        elif source.person is not None:
-            self._give(group, source.person)
-
-    def _reconcile(self) -> None:
-        """Bring the gallery and the caller up to date with the groups."""
-        census, ledger = self.census, self.ledger
-        while groups := census.take_changed():
-            for group in groups:
-                for sighting in census.members(group):
-                    if sighting in census.slots and census.group_of(sighting) is group:
-                        self._follow(sighting, ledger.entries[sighting], group)
-
-    def _follow(self, sighting: Sighting, entry: Entry, group: Group) -> None:
-        ledger, wanted = self.ledger, group.person
-        if sighting.confirmed and not (entry.announced or entry.ended):
-            if wanted is not None:
-                ledger.announce(sighting, wanted, "returned", entry.evidence)
-        elif wanted != ledger.person_of(sighting) and not entry.fixed:
-            if wanted is None and entry.announced and not self.census.is_person(group):
-                person = ledger.withdraw(sighting)
+        for held in news.held:
+            person, account = self._follower.resolve(held.person), self._accounts.get(held.key)
+            if account and not (account.ended or account.is_done) and held.key in window.rows:
+                row = window.rows[held.key]  # It has been seen for longer than is stored.
             else:
-                person = ledger.revise(sighting, wanted)
-            if person is not None and wanted is None and person not in self._groups:
-                self._give(group, person)
-            elif person is not None and person != wanted:
-                self._fix(sighting, person)
-
-    def _fetch(self, sighting: Sighting) -> list[Group]:
-        """Bring into the window the stored people whom a sighting resembles."""
-        gallery, rules, window = self._gallery, self._rules, self.census.window
-        people, plain = gallery.match(
-            sighting.template.vectors.probe,
-            time_s=sighting.end_s,
-            window_s=rules.window_s,
-            named_only=rules.known_only,
-        )
-        window.stored_log_odds = math.log(_STORED_ODDS / max(len(people), 1))
-        wanted = [
-            person
-            for person in people[best_columns(plain, _SHORTLIST)[0]].tolist()
-            if (group := self._groups.get(person)) is None
-            or (gallery.name(person) and all(slot in window.sightings for slot in group.slots))
-        ]
-        if not wanted or window.room <= len(wanted):
-            return []
-        since_s = sighting.end_s - (rules.window_s or math.inf)
-        means = np.array([gallery.look(person, since_s)[:-2] for person in wanted])
-        units = self._appearance.units(means, [None] * len(wanted))
-        cosines = units @ window.units[self.census.slots[sighting]]
-        groups = []
-        for person, mean, cosine in zip(wanted, means, cosines, strict=True):
-            if cosine > _WORTH_A_SLOT:
-                groups.append(self.census.put_stored(mean, self._groups.get(person)))
-                self._give(groups[-1], person)
-        return groups
-
-    def _recall(self, sighting: Sighting, entry: Entry) -> None:
-        """Footage that was processed before keeps the people that it was given."""
-        entry.recalled = True
-        if (earlier := self.ledger.recall(sighting)) is None:
-            return
-        if earlier.person is None:
-            if not self._rules.known_only:
-                entry.fixed = True
-                self.census.drop(sighting)
-                self.ledger.give_up(sighting, "unmatched")
-            return
-        person = self._gallery.resolve(earlier.person)
-        if person in self._gallery and (self._gallery.name(person) or not self._rules.known_only):
-            entry.saved_weight = math.inf
-            self.census.learner.ignore(sighting)
-            self.ledger.announce(sighting, person, "returned")
-            self._fix(sighting, person)
-
-    def _fix(self, sighting: Sighting, person: int) -> None:
-        self.ledger.entries[sighting].fixed = True
-        if (slot := self.census.slots.get(sighting)) is None:
-            return
-        if (group := self._groups.get(person)) is not self.census.grouping[slot]:
-            self.census.grouping.remove(slot)
-            self._give(self.census.grouping.add(slot, group), person)
-            self._groups[person].partial |= group is None
+                row = window.put(held)
+            window.person[row], window.certain[row], window.pending[row] = person, held.certain, False
+            if account and account.confirmed and reporter.person_of(account) != person:
+                reporter.give(account, person, is_new=False)
+        for key in news.gone:
+            account = self._accounts.get(key)
+            if not account or (account.ended and account.person):
+                window.remove(key)
 
     def _note_merge(self, former: int, person: int) -> None:
-        self._tell_merge(former, person)
-        source, target = self._groups.get(former), self._groups.get(person)
-        if source is not None:
-            if target is not None:
-                source = self.census.grouping.apply(Change(source.slots, source, target))
-                source.partial = True
-            self._give(source, person)
-
-    def _tell_merge(self, former: int, person: int) -> None:
-        name = self._gallery.name(person)
-        self.ledger.events.append(
-            Event("merged", self._time_s, person=person, name=name, former=former)
-        )
+        self._window.person[self._window.rows_of(former)] = person
+        self.reporter.tell_of_person(self._time_s, person, former)
 
     def _forget(self, person: int) -> None:
-        for sighting, entry in list(self.ledger.entries.items()):
-            if self.ledger.person_of(sighting) == person:
-                # It is fixed, or it would be stored again at once, as someone new.
-                entry.state, entry.person, entry.fixed = "unknown", None, True
-                entry.announced = False
-                self.census.drop(sighting)
-        if group := self._groups.get(person):
-            for sighting in self.census.members(group):
-                self.census.drop(sighting)
-        self.ledger.events.append(Event("forgotten", self._time_s, person=person))
-
-    def _end(self, sighting: Sighting, entry: Entry) -> None:
-        if entry.announced:
-            self.ledger.tell("left", sighting)
-        self.ledger.report_tracks(sighting)
-        if self._rules.known_only and entry.person is None:
-            self.census.drop(sighting)
-        self.census.end(sighting)
-        if not entry.announced:
-            self.census.revise(sighting)
-        self._reconcile()
-        sighting.template = Template()  # The window has its mean, and the gallery its crops.
-        if sighting not in self.census.slots:
-            self.ledger.entries.pop(sighting, None)
-
-    def _dropping(self, sighting: Sighting) -> None:
-        if self.ledger.entries[sighting].ended:
-            del self.ledger.entries[sighting]
+        for account in self._accounts.values():
+            if self.reporter.person_of(account) == person:
+                # It is done, or it would be stored again at once, as someone new.
+                account.state, account.person, account.done_s = "unknown", None, math.inf
+        for key in self._window.keys[self._window.rows_of(person)].tolist():
+            self._window.remove(key)
+        self.reporter.tell_of_person(self._time_s, person)

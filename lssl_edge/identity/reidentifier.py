@@ -2,24 +2,29 @@
 
 import math
 import threading
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import permutations
 from numbers import Real
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike
+from lssl_edge.base.given_boxes import UNTRACKED, plain_id
 from lssl_edge.base.locking import locked
-from lssl_edge.base.times import DAY_S
+from lssl_edge.base.times import DAY_S, LAST_TIME_S
 from lssl_edge.gallery import Gallery
-from lssl_edge.identity.appearance import Appearance
-from lssl_edge.identity.recognition import Recogniser, Rules
+from lssl_edge.gallery.records import storable
+from lssl_edge.identity.assignment import Rules
+from lssl_edge.identity.linking import FALSE_ACCEPT
+from lssl_edge.identity.recognition import Recogniser
 from lssl_edge.identity.results import Result, Results
 from lssl_edge.identity.stitching import Stitched, Stitcher, check_reads_images
 from lssl_edge.model.matcher import Matcher
 from lssl_edge.tracking.cameras import CameraTrackers
-
-_SAVE_SITE_S = 60.0  # of footage
 
 
 class Reidentifier:
@@ -28,10 +33,10 @@ class Reidentifier:
     `model` is a `Matcher`, a model file or the word `starter`. `gallery` is a `Gallery` that was
     opened with the same model, a file or a `postgresql://` URL; with None it is kept in memory.
 
-    `false_accept` is the chance that a stranger is announced as someone in the gallery, or gets a
-    name: by default 0.05. Later revision aims at the fewest errors, and keeps to a rate that is
-    given too. People without a name are matched for `window_s` after they were last seen, or with
-    None for ever. `known_only` names enrolled people and stores nothing about anyone else.
+    `false_accept` is the chance that a stranger is announced as someone in the gallery: by default
+    0.05, and a fifth of it for a name. People without a name are matched for `window_s` after they
+    were last seen, or with None for ever. `known_only` names enrolled people and stores nothing
+    about anyone else. Each entry of `apart` lists cameras that never show the same spot.
     """
 
     def __init__(
@@ -42,6 +47,7 @@ class Reidentifier:
         false_accept: float | None = None,
         window_s: float | None = DAY_S,
         known_only: bool = False,
+        apart: Iterable[Sequence[str | int]] = (),
     ) -> None:
         if not (false_accept is None or (isinstance(false_accept, Real) and 0 < false_accept < 1)):
             raise InputError(
@@ -50,10 +56,11 @@ class Reidentifier:
             )
         if window_s is not None and not (isinstance(window_s, Real) and 0 < window_s <= math.inf):
             raise InputError(f"The matching window is {window_s!r}. Give seconds above 0.")
+        pairs = _apart_pairs(apart)
         self.matcher: Matcher = model if isinstance(model, Matcher) else Matcher(model)
         check_reads_images(self.matcher)
         fingerprint = self.matcher.info.fingerprint
-        if isinstance(gallery, Gallery) and gallery.replica.fingerprint != fingerprint:
+        if isinstance(gallery, Gallery) and gallery.fingerprint != fingerprint:
             raise InputError(
                 f"{gallery.location}: was not opened with the same model. Open it as "
                 "Gallery(location, matcher), or give its location."
@@ -64,18 +71,12 @@ class Reidentifier:
         )
         self._lock: threading.RLock = threading.RLock()
         self._trackers: CameraTrackers = CameraTrackers()
-        self._appearance: Appearance = Appearance(
-            self.matcher.info.training.get("stranger_cosine", 0.0)
-        )
         self._stitchers: dict[str, Stitcher] = {}
-        self._recogniser: Recogniser = Recogniser(
-            self.gallery.replica,
-            self.matcher.info,
-            self._appearance,
-            Rules(false_accept, window_s, known_only),
-        )
+        reach_s = min(window_s or LAST_TIME_S, LAST_TIME_S)
+        rules = Rules(false_accept or FALSE_ACCEPT, reach_s, known_only, pairs)
+        self._recogniser: Recogniser = Recogniser(self.gallery, self.matcher.info, rules)
         self._times_s: dict[str, float] = {}
-        self._site_saved_s: float = 0.0
+        self._caller_ids: dict[tuple[str, int], tuple[str | int, Hashable]] = {}
 
     def __enter__(self) -> "Reidentifier":
         return self
@@ -106,26 +107,24 @@ class Reidentifier:
             frame_bgr,
             boxes_xyxy,
             track_ids,
-            camera=camera,
+            camera=storable(str(camera)),
             time_s=time_s,
             scores=scores,
             usable=usable,
         )
         name, now, recogniser = seen.camera, seen.time_s, self._recogniser
         if name not in self._stitchers:
-            self._stitchers[name] = Stitcher(self.matcher, self._appearance, self._trackers.numbers)
+            self._stitchers[name] = Stitcher(self.matcher, self._trackers.numbers)
         if now < self._times_s.get(name, 0):
-            self._settle(self._stitchers[name].finish())
-            recogniser.restart(name, now)
+            recogniser.take(self._stitchers[name].finish())
         self._times_s[name] = now
-        self.gallery.replica.note_frame(name, now)
-        recogniser.census.learner.note_time(name, now)
-        stitched = self._stitchers[name].update(seen)
-        self._settle(stitched)
-        if abs(max(self._times_s.values()) - self._site_saved_s) >= _SAVE_SITE_S:
-            self._site_saved_s = max(self._times_s.values())
-            recogniser.save_site()
-        results, shown = self._report(now), iter(self._results(stitched))
+        for row, number in zip(np.flatnonzero(seen.sound), seen.caller_ids, strict=True):
+            if number != UNTRACKED and (name, number) not in self._caller_ids:
+                self._caller_ids[name, number] = camera, plain_id(track_ids, row)
+        recogniser.note_time(name, now)
+        self.gallery.footage.note_frame(name, now, seen.frame_bgr)
+        recogniser.take(stitched := self._stitchers[name].update(seen))
+        results, shown = recogniser.reporter.take(), iter(self._results(stitched))
         results += [next(shown) if sound else self._skipped(results) for sound in seen.sound]
         return results
 
@@ -133,13 +132,36 @@ class Reidentifier:
     def end(self, camera: str | int | None = None) -> Results:
         """End the tracks of a camera that has stopped, or of all. It may be updated again later.
 
-        When all end, the latest sightings are revised once more.
+        When all end, the latest sightings are decided once more, and the gallery is saved.
         """
-        for name in self._trackers.end(camera):
-            self._settle(self._stitchers[name].finish())
+        recogniser = self._recogniser
+        recogniser.sync()
+        names = self._trackers.end(None if camera is None else storable(str(camera)))
+        for name in names:
+            recogniser.take(self._stitchers[name].finish())
+            self.gallery.footage.end(name)
         if camera is None:
-            self._recogniser.finish()
-        return self._report(max(self._times_s.values(), default=0.0))
+            recogniser.finish()
+            recogniser.sync(wait=not self.gallery.outage)
+        return recogniser.reporter.take()
+
+    @locked
+    def track_people(self) -> dict[tuple[str | int, Hashable], int | None]:
+        """For each camera and track id that `update` was given, the person of most of its boxes.
+
+        Call `end` first for the final table.
+        """
+        votes: dict[tuple[str, int], Counter[int]] = defaultdict(Counter)
+        accounts = self._recogniser.with_caller_ids
+        given = {account.person for account in accounts if account.person}
+        final = {p: now for p in given if (now := self.gallery.resolve(p)) in self.gallery}
+        for account in accounts:
+            for number, boxes in account.caller_ids.items() if account.person in final else ():
+                votes[account.camera, number][final[account.person or 0]] += boxes
+        return {
+            track: votes[at].most_common(1)[0][0] if at in votes else None
+            for at, track in self._caller_ids.items()
+        }
 
     @locked
     def close(self) -> None:
@@ -152,42 +174,36 @@ class Reidentifier:
             if self._owns_gallery:
                 self.gallery.close()
 
-    def _settle(self, stitched: Stitched) -> None:
-        recogniser, ledger = self._recogniser, self._recogniser.ledger
-        for sighting in dict.fromkeys(stitched.grown):
-            if sighting not in stitched.ended:
-                recogniser.review(sighting)
-        for sighting in stitched.finished:
-            ledger.finish_track(sighting)
-        for sighting in stitched.ended:
-            recogniser.review(sighting, final=True)
-
-    def _report(self, time_s: float) -> Results:
-        results, ledger = Results(), self._recogniser.ledger
-        self._recogniser.sync(time_s)
-        results.events, ledger.events = ledger.events, []
-        results.finished, ledger.finished = ledger.finished, {}
-        return results
-
     def _results(self, stitched: Stitched) -> list[Result]:
         """A person is shown once in a frame: a guess gives way, and so does the later sighting."""
-        ledger, results = self._recogniser.ledger, {}
+        reporter, results = self._recogniser.reporter, {}
         taken: set[int] = set()
         known = [(track, sighting) for track, sighting in stitched.shown if sighting]
         for track, sighting in sorted(known, key=lambda at: (at[0] != at[1].tracks[-1], at[0])):
-            if (entry := ledger.entries.get(sighting)) is None:
+            if (account := self._recogniser.open.get(sighting)) is None:
                 continue
-            person = ledger.person_of(sighting)
-            if entry.state != "identified" or person is None:
-                results[track] = Result(track, entry.state)
-            elif self.gallery.replica.is_dismissed(person, sighting.camera):
+            if (person := reporter.person_of(account)) is None:
+                results[track] = Result(track, account.state)
+            elif reporter.is_dismissed(person):
                 results[track] = Result(track, "dismissed")
             elif person not in taken:
                 taken.add(person)
-                results[track] = Result(track, "identified", person, self.gallery.name(person))
+                results[track] = Result(track, "identified", person, reporter.name_of(person))
         return [results.get(track, Result(track)) for track, _ in stitched.shown]
 
     def _skipped(self, results: Results) -> Result:
         """A box that cannot be used is a track that has ended at once."""
         results.finished[track := next(self._trackers.numbers)] = None
         return Result(track)
+
+
+def _apart_pairs(apart: Iterable[Sequence[str | int]]) -> frozenset[tuple[str, str]]:
+    pairs: set[tuple[str, str]] = set()
+    for cameras in apart:
+        is_list = isinstance(cameras, Iterable) and not isinstance(cameras, str)
+        if not (is_list and len(names := {storable(str(camera)) for camera in cameras}) > 1):
+            raise InputError(
+                f"apart has {cameras!r}. Give lists of two or more cameras: [('hall', 'yard')]."
+            )
+        pairs.update(permutations(names, 2))
+    return frozenset(pairs)

@@ -1,10 +1,15 @@
-"""A sighting: one stay of one person before one camera."""
+"""A sighting while its camera still follows it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from lssl_edge.base.arrays import Floats
+from lssl_edge.base.given_boxes import UNTRACKED
 from lssl_edge.gallery.records import sighting_key
-from lssl_edge.identity.template import Template
+from lssl_edge.identity.appearance import Appearance
+from lssl_edge.identity.linking import CLEAR
 from lssl_edge.model.site import place_of
 from lssl_edge.tracking.cameras import TrackedFrame
 from lssl_edge.tracking.kalman import Motion
@@ -12,9 +17,13 @@ from lssl_edge.tracking.kalman import Motion
 Span = tuple[float, float]
 """The first and the last moment of a track."""
 
-CONFIRMED_S = 0.55  # in view; a detector's false alarms seldom last longer
+FULL_VIEW_S = 2.0  # of clear view; more hardly improves a mean
 
-_SPANS_KEPT = 32
+_CONFIRMED_S = 0.55  # in view; a detector's false alarms seldom last longer
+_SURE_SCORE = 0.65  # of the camera's usual best, which a person reaches once and a shadow does not
+_SPANS_KEPT = 32  # so that a long stay costs no more to compare
+_PATH_STEP_S = 0.25
+_PATH_POINTS = 4096  # A longer path loses every second point, so that it is quick to save.
 
 
 def overlap(first: list[Span], second: list[Span]) -> bool:
@@ -23,7 +32,7 @@ def overlap(first: list[Span], second: list[Span]) -> bool:
 
 
 @dataclass(eq=False)
-class Sighting:
+class OpenSighting:
     """Tracks of one person, each beginning within moments of the last one's end."""
 
     key: int
@@ -38,15 +47,23 @@ class Sighting:
     """At its last detection."""
     seen_s: float
     """How long it has been in view."""
-    template: Template = field(default_factory=Template)
+    distinct_s: float = np.inf
+    """From when its box is known not to be a second one on somebody else."""
+    best_score: float = 0.0
+    caller_ids: Counter[int] = field(default_factory=Counter)
+    """How many of its boxes had each of another tracker's ids."""
+    appearance: Appearance = field(default_factory=Appearance)
+    _points: list[tuple[float, float, float, float]] = field(default_factory=list)
 
     @classmethod
-    def begin(cls, seen: TrackedFrame, row: int, track: int) -> "Sighting":
+    def begin(cls, seen: TrackedFrame, row: int, track: int) -> "OpenSighting":
         """A sighting of one detection."""
         box, now = seen.boxes_xyxy[row], seen.time_s
         key, place = sighting_key(seen.camera, now, box), place_of(box, seen.size)
         motion = seen.motions[row]
-        return cls(key, seen.camera, [track], [(now, now)], box, place, motion, seen.step_s)
+        sighting = cls(key, seen.camera, [track], [(now, now)], box, place, motion, seen.step_s)
+        sighting.extend(seen, row)
+        return sighting
 
     @property
     def start_s(self) -> float:
@@ -59,20 +76,56 @@ class Sighting:
     @property
     def confirmed(self) -> bool:
         """Whether it has lasted long enough to be announced and stored."""
-        return self.seen_s >= CONFIRMED_S
+        return self.seen_s >= _CONFIRMED_S
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the detector has been sure, at least once, that it shows a person."""
+        return self.best_score >= _SURE_SCORE
+
+    @property
+    def clarity(self) -> float:
+        """From 0 to 1, where 1 is as good as a photo. A moment's view is never `CLEAR`."""
+        return min(self.appearance.clear_s / FULL_VIEW_S, 1 if self.confirmed else CLEAR / 2)
+
+    @property
+    def distinct_spans(self) -> Floats:
+        """`[N,2]`: when it was someone other than all else in view."""
+        spans = np.array([span for span in self.spans if span[1] >= self.distinct_s])
+        return spans.reshape(-1, 2).clip(self.distinct_s)
+
+    @property
+    def path(self) -> Floats:
+        """`[N,4]` rows of a time, the feet's x and y, and the height, as shares of the picture."""
+        return np.array(self._points)
 
     def extend(self, seen: TrackedFrame, row: int) -> None:
         """Take in the next detection of its latest track."""
         self.seen_s += seen.time_s - self.end_s
         self.spans[-1] = self.spans[-1][0], seen.time_s
         self.motion = seen.motions[row]
+        self.best_score = max(self.best_score, float(seen.scores[row]))
+        if seen.caller_ids[row] != UNTRACKED:
+            self.caller_ids[seen.caller_ids[row]] += 1
+        points, (width, height) = self._points, seen.size
+        if len(points) > 1 and points[-1][0] - points[-2][0] < _PATH_STEP_S:
+            points.pop()  # The last point is always the latest.
+        left, top, right, feet = seen.boxes_xyxy[row].tolist()
+        x, tall = (left + right) / 2 / width, (feet - top) / height
+        points.append((seen.time_s, x, feet / height, tall))
+        if len(points) > _PATH_POINTS:
+            del points[1:-1:2]
 
-    def absorb(self, later: "Sighting") -> None:
+    def absorb(self, later: "OpenSighting") -> None:
         """Take in a sighting that began after this one's end."""
         self.tracks += later.tracks
         self.spans += later.spans
-        while len(self.spans) > _SPANS_KEPT:  # so that a long stay costs no more to compare
+        while len(self.spans) > _SPANS_KEPT:
             self.spans[:2] = [(self.spans[0][0], self.spans[1][1])]
         self.motion = later.motion
         self.seen_s += later.seen_s
-        self.template.absorb(later.template)
+        self.distinct_s = min(self.distinct_s, later.distinct_s)
+        self.best_score = max(self.best_score, later.best_score)
+        self.caller_ids += later.caller_ids
+        self.appearance.absorb(later.appearance)
+        self._points += later._points

@@ -10,44 +10,52 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lssl_edge.base.arrays import Floats
-from lssl_edge.identity.appearance import Appearance, log_ratio, reliability
-from lssl_edge.identity.prior import SHORT_GAP_S, motion_log_odds
-from lssl_edge.identity.sighting import Sighting, overlap
-from lssl_edge.identity.template import Shot, Template
+from lssl_edge.base.boxes import iou
+from lssl_edge.identity.appearance import Appearance, Shot
+from lssl_edge.identity.sighting import OpenSighting, overlap
 from lssl_edge.model.matcher import Matcher
+from lssl_edge.model.site import SHORT_GAP_S
 from lssl_edge.tracking.cameras import TrackedFrame
 from lssl_edge.tracking.kalman import Motion
 
 STRETCH_S = 1.0  # a track's crops are checked, and join its sighting, this often
 _SAMPLE_S, _SLOW_SAMPLE_S = 0.19, 0.33  # closer frames are near copies
 _WELL_SEEN_S = 4.0  # of clear view, after which the slower sampling is enough
-_SURE = 0.9  # the probability that a link needs
-_COHORT = 0.42  # strangers who are side by side share their light and their background
-_UNLIKE = -1.0  # the log ratio, about 1 in 3, below which a track has come to show someone else
+_DOUBLE_IOU = 0.2  # A box that begins so far on another may be the detector's second of one person.
+
+# The log odds of a link are the sum of three terms, which were chosen on the scenes and PETS09.
+_EVIDENCE_SLOPE, _EVEN_EVIDENCE = 2.0, 1.5
+_HALF_WEIGHT = 0.25  # a mean of about one clear crop says half as much as a long view
+# The motion's density counts for less than itself, and has twice a detector's usual jitter, because
+# a track's last boxes are its worst. The gate is about where someone gets who turns back at once.
+_MOTION_SLOPE, _MOTION_FADING, _SLACK, _GATE = 0.4, 1.8, 2.0, 36.0
+_SAME_ID = 4.0  # The caller's tracker is usually right, but a clear difference in looks outweighs it.
+_SURE = 0.7  # the probability that a link needs
+_UNLIKE = -2.0  # the log ratio below which a track has come to show someone else
 
 
 @dataclass(eq=False)
 class _Track:
     number: int
-    sighting: Sighting
+    sighting: OpenSighting
     checked_s: float
     waiting: bool = True
     """It is not decided yet whether it continues a sighting."""
-    guess: Sighting | None = None
+    guess: OpenSighting | None = None
     sampled_s: float = -np.inf
-    stretch: Template = field(default_factory=Template)
+    stretch: Appearance = field(default_factory=Appearance)
 
 
 @dataclass
 class Stitched:
     """What one frame changed."""
 
-    shown: list[tuple[int, Sighting | None]] = field(default_factory=list)
+    shown: list[tuple[int, OpenSighting | None]] = field(default_factory=list)
     """For each box, its track and its sighting or, while the track waits, the likeliest."""
-    grown: list[Sighting] = field(default_factory=list)
-    finished: list[Sighting] = field(default_factory=list)
+    grown: list[OpenSighting] = field(default_factory=list)
+    finished: list[OpenSighting] = field(default_factory=list)
     """For each track that has ended, its sighting."""
-    ended: list[Sighting] = field(default_factory=list)
+    ended: list[OpenSighting] = field(default_factory=list)
 
 
 def check_reads_images(matcher: Matcher) -> None:
@@ -58,10 +66,10 @@ def check_reads_images(matcher: Matcher) -> None:
 class Stitcher:
     """`numbers` are the trackers', for the rest of a track that has come to show someone else."""
 
-    def __init__(self, matcher: Matcher, appearance: Appearance, numbers: Iterator[int]) -> None:
-        self._matcher, self._appearance, self._numbers = matcher, appearance, numbers
+    def __init__(self, matcher: Matcher, numbers: Iterator[int]) -> None:
+        self._matcher, self._numbers = matcher, numbers
         self._tracks: dict[int, _Track] = {}  # by the tracker's number
-        self._lost: list[Sighting] = []  # out of view, but they may yet be continued
+        self._lost: list[OpenSighting] = []  # out of view, but they may yet be continued
         self._renamed: set[int] = set()
         self._time_s = -np.inf
 
@@ -73,6 +81,7 @@ class Stitcher:
         self._end_tracks([number for number in seen.ended if number in self._tracks], stitched)
         self._renamed.difference_update(seen.ended)
         present = [self._see(seen, row) for row in range(len(seen.tracks))]
+        _note_distinct([track.sighting for track in present], seen)
         sampled = self._sample(present, seen)
         due = [track for track in present if now - track.checked_s >= STRETCH_S]
         if any(track.waiting for track in sampled + due):
@@ -100,14 +109,14 @@ class Stitcher:
             track.sighting.extend(seen, row)
             return track
         own = next(self._numbers) if number in self._renamed else number
-        track = self._tracks[number] = _Track(own, Sighting.begin(seen, row, own), seen.time_s)
+        track = self._tracks[number] = _Track(own, OpenSighting.begin(seen, row, own), seen.time_s)
         return track
 
     def _sample(self, present: list[_Track], seen: TrackedFrame) -> list[_Track]:
         """Embed the crops that are due, in one call, and return their tracks."""
         seconds = {}
         for row, track in enumerate(present):
-            well_seen = track.sighting.template.clear_s > _WELL_SEEN_S
+            well_seen = track.sighting.appearance.clear_s > _WELL_SEEN_S
             waited_s = seen.time_s - track.sampled_s
             if seen.quality[row] > 0 and waited_s >= (_SLOW_SAMPLE_S if well_seen else _SAMPLE_S):
                 seconds[row] = waited_s if waited_s < STRETCH_S else seen.step_s
@@ -121,9 +130,8 @@ class Stitcher:
         ):
             track = present[row]
             shot = Shot(crop, seen.time_s, seen.boxes_xyxy[row].tolist(), float(seen.quality[row]))
-            template = track.sighting.template if track.waiting else track.stretch
-            weight = template.add(probe, gallery, seconds[row], shot)
-            self._appearance.learn(seen.camera, track.number, gallery[:-2], weight)
+            appearance = track.sighting.appearance if track.waiting else track.stretch
+            appearance.add(probe, gallery, seconds[row], shot)
         return [present[row] for row in seconds]
 
     def _end_tracks(self, numbers: list[int], stitched: Stitched) -> None:
@@ -137,11 +145,11 @@ class Stitcher:
 
     def _take_stretch(self, track: _Track, stitched: Stitched) -> bool:
         """Give the sighting its track's latest crops. False if they show someone else."""
-        sighting, stretch, track.stretch = track.sighting, track.stretch, Template()
+        sighting, stretch, track.stretch = track.sighting, track.stretch, Appearance()
         track.checked_s = sighting.end_s
-        if stretch and self._log_ratios([sighting.template], [stretch], sighting.camera) < _UNLIKE:
+        if stretch and _log_ratios([sighting.appearance], [stretch]) < _UNLIKE:
             return False
-        sighting.template.absorb(stretch)
+        sighting.appearance.absorb(stretch)
         stitched.grown.append(sighting)
         return True
 
@@ -149,50 +157,63 @@ class Stitcher:
         """Guess which sighting each waiting track continues, and decide for those that are due."""
         waiting = [track for track in self._tracks.values() if track.waiting]
         lost = list(self._lost)
-        chances = self._chances(lost, [track.sighting for track in waiting])
+        chances = _chances(lost, [track.sighting for track in waiting])
         for track, column in zip(waiting, chances.T, strict=True):
             best = int(column.argmax()) if lost else None
             track.guess = lost[best] if best is not None and column[best] > 0.5 else None
             if track not in due:
                 continue
             # Without colour nothing can mend a missed link later, so the likelier side is taken.
-            if track.guess in self._lost and (column[best] > _SURE or not track.sighting.template):
+            if track.guess in self._lost and (column[best] > _SURE or not track.sighting.appearance):
                 self._lost.remove(track.guess)
                 track.guess.absorb(track.sighting)
                 track.sighting = track.guess
             track.waiting = False
 
-    def _chances(self, lost: list[Sighting], begun: list[Sighting]) -> Floats:
-        """`[L,B]`: the probability of each link, against someone new and against its rivals."""
-        if not lost:
-            return np.zeros((0, len(begun)))
-        last = Motion.column([sighting.motion for sighting in lost])
-        starts_s = np.array([sighting.start_s for sighting in begun])
-        boxes = np.array([sighting.first_box_xyxy for sighting in begun])
-        log_odds = motion_log_odds(last, boxes, np.maximum(starts_s, last.time_s))
-        log_odds += self._log_ratios(
-            [s.template for s in lost], [s.template for s in begun], begun[0].camera
+
+def _note_distinct(present: list[OpenSighting], seen: TrackedFrame) -> None:
+    """A new box is another person once it has parted from the others, or has lasted."""
+    for row, sighting in enumerate(present):
+        if sighting.distinct_s > seen.time_s and (
+            sighting.seen_s > STRETCH_S
+            or (iou(seen.boxes_xyxy[[row]], seen.boxes_xyxy) > _DOUBLE_IOU).sum() == 1
+        ):
+            sighting.distinct_s = seen.time_s
+
+
+def _chances(lost: list[OpenSighting], begun: list[OpenSighting]) -> Floats:
+    """`[L,B]`: the probability of each link, against someone new and against its rivals."""
+    if not lost:
+        return np.zeros((0, len(begun)))
+    last = Motion.column([sighting.motion for sighting in lost])
+    starts_s = np.array([sighting.start_s for sighting in begun])
+    gaps_s = starts_s - last.time_s
+    boxes = np.array([sighting.first_box_xyxy for sighting in begun])
+    distance, density = last.fit(boxes, np.maximum(starts_s, last.time_s), _SLACK)
+    same_id = np.array([[bool(a.caller_ids & b.caller_ids) for b in begun] for a in lost])
+    log_odds = _MOTION_SLOPE * density - _MOTION_FADING * np.log1p(abs(gaps_s))
+    log_odds += _log_ratios([s.appearance for s in lost], [s.appearance for s in begun])
+    possible = (gaps_s > 0) & (gaps_s <= SHORT_GAP_S) & (distance <= _GATE)
+    odds = possible * np.exp(log_odds + _SAME_ID * same_id)
+    rivals = _together(lost) @ odds + odds @ _together(begun) - odds
+    chances: Floats = odds / (1 + rivals)
+    return chances
+
+
+def _log_ratios(first: list[Appearance], second: list[Appearance]) -> Floats:
+    """`[F,S]`; 0 where either was seen only without colour."""
+    ratios = np.zeros((len(first), len(second)))
+    if any(first) and any(second):
+        probes, galleries = (
+            np.array([each.mean[role] for each in side if each])
+            for role, side in enumerate((first, second))
         )
-        gaps_s = starts_s - last.time_s
-        odds = np.where((gaps_s > 0) & (gaps_s <= SHORT_GAP_S), np.exp(log_odds), 0)
-        rivals = _together(lost) @ odds + odds @ _together(begun) - odds
-        chances: Floats = odds / (1 + rivals)
-        return chances
-
-    def _log_ratios(self, first: list[Template], second: list[Template], camera: str) -> Floats:
-        """`[F,S]`; 0 where either was seen only without colour."""
-        both = first + second
-        means = [template.mean for template in both if template]
-        if not means:
-            return np.zeros((len(first), len(second)))
-        weights = reliability(np.array([template.weight for template in both]))
-        units = np.zeros((len(both), len(means[0])), np.float32)
-        units[weights > 0] = self._appearance.units(np.array(means), [camera] * len(means))
-        split = len(first)
-        cosines = units[:split] @ units[split:].T
-        return log_ratio(cosines, weights[:split, None], weights[split:], _COHORT)
+        rows, columns = (np.array([each.weight for each in side]) for side in (first, second))
+        ratios[np.ix_(rows > 0, columns > 0)] = probes @ galleries.T - _EVEN_EVIDENCE
+        ratios *= np.outer(rows / (rows + _HALF_WEIGHT), columns / (columns + _HALF_WEIGHT))
+    return _EVIDENCE_SLOPE * ratios.clip(-100, 100)
 
 
-def _together(sightings: list[Sighting]) -> Floats:
+def _together(sightings: list[OpenSighting]) -> Floats:
     """`[N,N]`: 1 for those that were in view at once, and so compete for one link."""
     return np.array([[overlap(a.spans, b.spans) for b in sightings] for a in sightings], float)

@@ -15,6 +15,9 @@ from lssl_edge.learn.similarity import Similarity
 
 _FALSE_MATCHES_NEEDED = 30  # a rate is read off the data only if that many pairs lie beyond it
 _ANCHORS = (2.0, 4.0)  # the line is exact at these two values of evidence
+# The evidence of the median impostor and of the 90th percentile, with labels on Market-1501's
+# training people. A normal tail would put them at −1.3 and 0.5.
+_BODY_EVIDENCE = (-2.0, 0.3)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,12 @@ class ScoreNorm:
         high = float(np.quantile(different, 0.99))
         # Two people's pairs may all score the same.
         return cls(high, max(float(different.std()), 0.05 * float(np.abs(different).max())) or 1.0)
+
+    @classmethod
+    def of_body(cls, different: Floats) -> "ScoreNorm":
+        """From the scores of pairs of different tracks, of which some show one person."""
+        line = body_line(different)
+        return cls(-line.offset / line.scale, 1 / line.scale)
 
     def __call__(self, scores: Floats) -> Floats:
         return (scores - self.high) / self.spread
@@ -80,6 +89,16 @@ def fit_line(different: Sequence[Floats], people: int) -> Line:
     low, high = (_threshold(scores, 10**-evidence, rarest) for evidence in _ANCHORS)
     scale = (_ANCHORS[1] - _ANCHORS[0]) / max(high - low, 0.3 * float(scores.std()), 1e-2)
     return Line(scale, _ANCHORS[0] - scale * low)
+
+
+def body_line(scores: Floats) -> Line:
+    """From the scores of pairs of different tracks, whose highest are true matches.
+
+    So only the body of the distribution is read, and its tail is taken to be the usual one.
+    """
+    middle, high = np.quantile(scores, [0.5, 0.9]).tolist()
+    scale = (_BODY_EVIDENCE[1] - _BODY_EVIDENCE[0]) / (max(high - middle, 0.05 * abs(high)) or 1.0)
+    return Line(scale, _BODY_EVIDENCE[0] - scale * middle)
 
 
 def _threshold(scores: Floats, rate: float, rarest: float) -> float:

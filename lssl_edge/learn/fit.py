@@ -19,7 +19,7 @@ from lssl_edge.learn.headcount import count_people
 from lssl_edge.learn.holdout import Calibration, calibrate
 from lssl_edge.learn.pca import Principal
 from lssl_edge.learn.prior import adjusted, adjusted_line, cautious, favouring, only_adjusts
-from lssl_edge.learn.pseudo_labels import Timing, link_tracks
+from lssl_edge.learn.pseudo_labels import Link, link_tracks
 from lssl_edge.learn.reduction import Reduction, fit_reduction
 from lssl_edge.learn.settings import METHODS, Settings
 from lssl_edge.learn.similarity import Similarity, fit_space
@@ -34,7 +34,6 @@ Read = Callable[[Ints], tuple[Floats, Ints]]
 
 _AUTOMATIC_DIMS = (320, 512)  # more add bytes and time, and little accuracy
 _REPEAT_FOLDS_FOR = range(25, 100)  # people: four folds hold out only a quarter of their pairs
-_LEAST_FOR_WALKS = 25  # people; fewer have many tracks each, so their links are not single walks
 _SAMPLE_ROWS = 16_384  # PCA, tuning and calibration see at most these; the moments see all
 _SAMPLE_VALUES = 2**27  # and at most half a gigabyte
 
@@ -50,7 +49,7 @@ class Fit:
     held_out: dict[str, Any]
     warnings: list[str]
     linked: Labels | None = None
-    """If times helped to link tracks: the labels with one number for each person's tracks."""
+    """For tracks: the labels with one number for each person's tracks."""
 
 
 def fit(
@@ -61,12 +60,12 @@ def fit(
     settings: Settings,
     progress: Progress = silent,
     prior: Parameters | None = None,
-    timing: Timing | None = None,
+    link: Link | None = None,
 ) -> Fit:
     """Fit a model to `count` rows, of which memory holds only a sample.
 
-    `prior` is a cosine model of the same features, towards which the fit shrinks. `timing` helps
-    to link tracks.
+    `prior` is a cosine model of the same features, towards which the fit shrinks. `link` finds
+    the people among tracks.
     """
     rng = np.random.default_rng(settings.seed)
     dim = min(settings.dim or _automatic_dim(layout, count), layout.dim)
@@ -82,8 +81,7 @@ def fit(
     linked, people = None, everyone.take(rows).people
     if isinstance(labels, Labels) and labels.tracks_only:
         people = count_people(features, labels.person[rows], labels.camera[rows])
-        timing = timing if people >= _LEAST_FOR_WALKS else None
-        linked = link_tracks(features, labels, rows, rng, progress, timing)
+        linked = link and link_tracks(features, labels, rows, rng, progress, link)
         everyone = Supervision.of(linked or labels, count)
     supervision = everyone.take(rows)
     if not supervision.has_similar_pairs():
@@ -140,7 +138,7 @@ def fit(
         dict(_counts(labels, everyone, people), stranger_correction=bool(calibration.correction)),
         calibration.figures | ({"by_track": True} if by_track else {}),
         calibration.warnings,
-        linked if timing else None,
+        linked,
     )
 
 

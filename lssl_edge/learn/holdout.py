@@ -9,7 +9,7 @@ import numpy as np
 
 from lssl_edge.base.arrays import Floats
 from lssl_edge.learn.bias import Terms, Trial, fit_weights
-from lssl_edge.learn.calibration import Line, ScoreNorm, assumed_line, fit_line
+from lssl_edge.learn.calibration import Line, ScoreNorm, assumed_line, body_line, fit_line
 from lssl_edge.learn.folds import FOLDS, Fold, some_rows
 from lssl_edge.learn.similarity import Similarity
 from lssl_edge.learn.supervision import Supervision
@@ -99,14 +99,17 @@ def calibrate(
         weights = fit_weights([own.trial(fold, scores) for fold, own, scores in held[:FOLDS]])
 
     same, different = [], []
+    normalising = ScoreNorm.of_body if supervision.tracks_only else ScoreNorm.of
     for fold, trained, scores in held:
-        norm = ScoreNorm.of(trained.different_scores(weights))
+        norm = normalising(trained.different_scores(weights))
         normalised = norm(trained.corrected(scores, fold.held, weights))
         same.append(normalised[fold.same])
         different.append(normalised[fold.different])
     own_scores = final.different_scores(weights)
-    norm = ScoreNorm.of(own_scores)
-    line = fit_line(different or [norm(own_scores)], people)
+    norm = normalising(own_scores)
+    different = different or [norm(own_scores)]
+    by_tracks = supervision.tracks_only
+    line = body_line(np.concatenate(different)) if by_tracks else fit_line(different, people)
     return Calibration(
         line.after(norm),
         final.correction(weights),
@@ -135,11 +138,6 @@ def _pairs_of_people(fold: Fold) -> int:
 
 
 def _warning(people: int) -> str:
-    if people >= ENOUGH_PEOPLE:
-        return (
-            "Few tracks were seen at the same time, so evidence is poorly calibrated. "
-            f"Footage in which about {ENOUGH_PEOPLE} people pass in groups would do."
-        )
     return (
         f"With only {people} people to tell apart, the model learns little, and "
         f"evidence is poorly calibrated. It takes about {ENOUGH_PEOPLE} people to set a "

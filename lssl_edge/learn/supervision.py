@@ -24,8 +24,8 @@ class Supervision:
     view: Ints
     """Two rows of a person are a similar pair if their views differ."""
     pairs: Pairs | None = None
-    apart: csr_matrix | None = None
-    """For tracks: the only pairs of them that are known to be different people."""
+    tracks_only: bool = False
+    """Whether two of `person` may be the same person."""
     within_cameras: bool = False
     """Whether these are tracks, of which too few are linked to show how cameras differ."""
 
@@ -35,16 +35,12 @@ class Supervision:
         if isinstance(labels, Pairs):
             person = components(labels.first[labels.same], labels.second[labels.same], rows)
             return cls(person, np.zeros(rows, np.int64), np.arange(rows), pairs=labels)
-        apart = None
-        if labels.tracks_only and len(labels.together):
-            tracks = int(max(labels.person.max(), labels.together.max())) + 1
-            apart = _graph(labels.together[:, 0], labels.together[:, 1], tracks)
         person = renumber(labels.person)
         crosses = crosses_cameras(person, labels.camera)
         if crosses.sum() >= _ENOUGH_CROSSING:
-            return cls(labels.person, labels.camera, labels.camera, apart=apart)
+            return cls(labels.person, labels.camera, labels.camera, None, labels.tracks_only)
         view = np.where(crosses[person], labels.camera, np.arange(rows))
-        return cls(labels.person, labels.camera, view, None, apart, labels.tracks_only)
+        return cls(labels.person, labels.camera, view, None, labels.tracks_only, labels.tracks_only)
 
     @property
     def people(self) -> int:
@@ -87,10 +83,6 @@ class Supervision:
 
     def different(self) -> Bools:
         """`[N,N]`: pairs of different people, from different cameras where there are several."""
-        if self.apart is not None:
-            known: Bools = self.apart[self.person][:, self.person].toarray()
-            known &= self.person[:, None] != self.person
-            return known
         different: Bools = self.person[:, None] != self.person
         across: Bools = different & (self.camera[:, None] != self.camera)
         return across if across.any() else different
@@ -120,12 +112,8 @@ class Supervision:
 
 def components(first: Ints, second: Ints, size: int) -> Ints:
     """`[size]`: a number for each group that the links `first`–`second` join."""
-    return renumber(connected_components(_graph(first, second, size), directed=False)[1])
-
-
-def _graph(first: Ints, second: Ints, size: int) -> csr_matrix:
     links = csr_matrix((np.ones(len(first), bool), (first, second)), (size, size))
-    return links + links.T
+    return renumber(connected_components(links, directed=False)[1])
 
 
 def crosses_cameras(person: Ints, camera: Ints) -> Bools:

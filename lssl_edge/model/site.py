@@ -27,12 +27,13 @@ _PRIOR_COUNT = 2.0  # what an expectation weighs, in observations
 # of the gap, as the spread of a walking time does: 1 s wide at 4 s, and 25 s at 40 minutes.
 _BINS_PER_ROOT_S = 4
 _EDGES_S = np.square(np.arange(int(_BINS_PER_ROOT_S * DAY_S**0.5) + 2) / _BINS_PER_ROOT_S)
-_BINS = np.arange(len(_EDGES_S))
+BINS = len(_EDGES_S)
+_BINS = np.arange(BINS)
 _GAPS_S = np.r_[0, (_EDGES_S[1:] + _EDGES_S[:-1]) / 2]
 # With no knowledge, a gap is as likely to be seconds as minutes or hours.
 _DEFAULT_RATES = _RETURNING / np.log1p(DAY_S) / (1 + _GAPS_S)
 # In bins, from coarse to fine.
-_REACHES: list[Ints | int] = [len(_BINS), 2 + _BINS // 3, 1 + _BINS // 30, 1]
+_REACHES: list[Ints | int] = [BINS, 2 + _BINS // 3, 1 + _BINS // 30, 1]
 
 
 def gap_bins(gaps_s: ArrayLike) -> Ints:
@@ -58,7 +59,7 @@ class CameraCounts:
     places: Floats = field(default_factory=lambda: np.zeros((2, UNKNOWN_PLACE + 1)))
     """`[2,places]`: where sightings began, of people who came back and of new people."""
     walks: dict[str, Floats] = field(
-        default_factory=lambda: defaultdict(lambda: np.zeros(len(_BINS)))
+        default_factory=lambda: defaultdict(lambda: np.zeros(BINS))
     )
     """For each camera, a histogram of the gaps after which people last seen there appeared here."""
 
@@ -115,7 +116,7 @@ class Site:
         walks = self.cameras[camera].walks[origin]
         exposure_s = self._exposure_s(origin, _GAPS_S[walks > 0].max(initial=0))
         for reach in _REACHES:
-            observed, expected = _within(walks, reach), _within(rates * exposure_s, reach)
+            observed, expected = within(walks, reach), within(rates * exposure_s, reach)
             rates = rates * (observed + _PRIOR_COUNT) / (expected + _PRIOR_COUNT)
         return rates
 
@@ -191,12 +192,11 @@ def count_site(
     return site
 
 
-def _within(values: Floats, reach: Ints | int) -> Floats:
-    """For each bin, the sum of the values within `reach` bins of it."""
-    sums = np.r_[0, np.cumsum(values)]
-    total: Floats = (
-        sums[np.minimum(_BINS + reach + 1, len(_BINS))] - sums[np.maximum(_BINS - reach, 0)]
-    )
+def within(values: Floats, reach: Ints | int) -> Floats:
+    """For each bin of `[...,BINS]` values, the sum of those within `reach` bins of it."""
+    sums = np.cumsum(np.concatenate([np.zeros_like(values[..., :1]), values], axis=-1), axis=-1)
+    ends, starts = np.minimum(_BINS + reach + 1, BINS), np.maximum(_BINS - reach, 0)
+    total: Floats = sums.take(ends, axis=-1) - sums.take(starts, axis=-1)
     return total
 
 

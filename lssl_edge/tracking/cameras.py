@@ -40,6 +40,9 @@ class TrackedFrame:
     boxes_xyxy: Floats
     quality: Floats
     """`[N]`: 1 for as clear a view as this camera usually has; 0 with no true colour or no crop."""
+    scores: Floats
+    """`[N]`: the detector's, as shares of the best that this camera usually has."""
+    caller_ids: list[int]
     tracks: list[int]
     motions: list[Motion]
     ended: list[int]
@@ -90,7 +93,8 @@ class CameraTrackers:
         if usable is None:
             usable = light.measure(frame, now).usable
         step = tracker.update(given.xyxy, given.ids, now)
-        quality = meter.measure(given.xyxy, given.scores, (frame.shape[1], frame.shape[0]))
+        shares = meter.score_shares(given.scores)
+        quality = meter.measure(given.xyxy, shares, (frame.shape[1], frame.shape[0]))
         return TrackedFrame(
             camera=name,
             time_s=now,
@@ -98,6 +102,8 @@ class CameraTrackers:
             frame_bgr=frame,
             boxes_xyxy=given.xyxy,
             quality=quality * bool(usable),
+            scores=shares,
+            caller_ids=given.ids.tolist(),
             tracks=step.tracks,
             motions=step.motions,
             ended=step.ended,

@@ -22,13 +22,17 @@ class QualityMeter:
         self._scores: deque[float] = deque(maxlen=_RECENT_FRAMES)
         self._weights: deque[float] = deque(maxlen=_RECENT_FRAMES)
 
-    def measure(self, boxes_xyxy: Floats, scores: Floats, frame_size: tuple[int, int]) -> Floats:
+    def score_shares(self, scores: Floats) -> Floats:
+        """A frame's `[N]` scores, as shares of the usual best."""
+        return _against_usual(scores, self._scores) if len(scores) else scores
+
+    def measure(self, boxes_xyxy: Floats, shares: Floats, frame_size: tuple[int, int]) -> Floats:
         """`[N]`: 1 for a box that is sure, unhidden and whole, and 0 if it cannot be cropped."""
         if not len(boxes_xyxy):
             return np.zeros(0)
         weights = np.maximum(1 - 2 * hidden_shares(boxes_xyxy), _POOR**2)
         weights *= np.where(edge_gaps(boxes_xyxy, *frame_size) < 1, _POOR, 1)
-        weights *= np.interp(_against_usual(scores, self._scores), _SCORES, (_LEAST, 1))
+        weights *= np.interp(shares, _SCORES, (_LEAST, 1))
         # At a laptop everyone is cut off, and that is as good as it gets.
         quality: Floats = _against_usual(weights, self._weights) * in_view(boxes_xyxy, *frame_size)
         return quality

@@ -10,19 +10,19 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lssl_edge.base.arrays import Image
+from lssl_edge.base.arrays import Image, Ints
 from lssl_edge.base.boxes import apart_pairs
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike, check_output
 from lssl_edge.base.labels import Labels
 from lssl_edge.base.progress import Progress, silent
-from lssl_edge.identity.sighting import Sighting
+from lssl_edge.identity.labelled import Labelled
+from lssl_edge.identity.sighting import FULL_VIEW_S, OpenSighting
 from lssl_edge.model.metadata import ModelInfo
 from lssl_edge.tracking.cameras import CameraTrackers, TrackedFrame, kept_copy
 from lssl_edge.training.augment import augmented_features
 from lssl_edge.training.fit import fit_features
 from lssl_edge.training.recipe import Recipe
-from lssl_edge.training.site import Labelled
 
 MAX_CROPS = 6000  # some 600 tracks; at most 330 MB, and a fifth of that for distant people
 
@@ -36,7 +36,7 @@ _PERIOD_S = 120.0  # long enough to walk from one camera to the next
 class _Track:
     """The best crop of each interval. Intervals double as the track grows, so they span it all."""
 
-    sighting: Sighting
+    sighting: OpenSighting
     interval_s: float = _FIRST_INTERVAL_S
     shots: dict[int, tuple[float, Image]] = field(default_factory=dict)
     clear_s: float = 0.0
@@ -58,6 +58,10 @@ class _Track:
         best = max((quality for quality, _ in self.shots.values()), default=0)
         self.shots = {at: shot for at, shot in sorted(self.shots.items()) if shot[0] >= best / 2}
         return self.sighting.confirmed and len(self.shots) >= _LEAST_CROPS
+
+    def labelled(self, label: int, rows: Ints) -> Labelled:
+        own, clarity = self.sighting, min(self.clear_s / FULL_VIEW_S, 1)
+        return Labelled(label, rows, own.camera, own.start_s, own.end_s, own.place, clarity)
 
 
 class Collector:
@@ -103,7 +107,7 @@ class Collector:
         numbers = seen.tracks
         for row, number in enumerate(numbers):
             if number not in self._open:
-                self._open[number] = _Track(Sighting.begin(seen, row, number))
+                self._open[number] = _Track(OpenSighting.begin(seen, row, number))
             self._open[number].offer(seen, row)
         for first, second in apart_pairs(seen.boxes_xyxy):
             earlier, later = sorted((numbers[first], numbers[second]))
@@ -130,7 +134,7 @@ class Collector:
             together=np.array(together, np.int64).reshape(-1, 2),
         )
         sightings = [
-            Labelled(track.sighting, index, np.arange(end - len(track.shots), end), track.clear_s)
+            track.labelled(index, np.arange(end - len(track.shots), end))
             for index, (track, end) in enumerate(zip(tracks, np.cumsum(sizes), strict=True))
         ]
         return [crop for track in tracks for _, crop in track.shots.values()], labels, sightings

@@ -17,6 +17,7 @@ from lssl_edge.datasets.load import as_dataset
 from lssl_edge.export.encoder import Encoder
 from lssl_edge.export.model import Model
 from lssl_edge.features import Descriptor
+from lssl_edge.identity.labelled import Labelled, link_tracks_of, sightings_in, site_of
 from lssl_edge.learn.fit import Fit, Read, fit
 from lssl_edge.model.metadata import ModelInfo
 from lssl_edge.model.parameters import Parameters
@@ -24,13 +25,6 @@ from lssl_edge.model.site import Site
 from lssl_edge.model.starter import starter
 from lssl_edge.training.files import describe_files
 from lssl_edge.training.recipe import Recipe
-from lssl_edge.training.site import (
-    Labelled,
-    count_site,
-    sightings_in,
-    take_census,
-    walk_log_ratios,
-)
 
 
 def train(
@@ -148,17 +142,12 @@ def _fit(
     sightings: list[Labelled] | None = None,
 ) -> Model:
     """Fit the matcher and, if times are known, the site."""
-    if isinstance(labels, Labels):
-        sightings = sightings or sightings_in(labels)
-    timing = partial(walk_log_ratios, sightings) if sightings else None
-    fitted = fit(read, count, labels, layout, recipe.settings, progress, _prior(encoder), timing)
-    if sightings and isinstance(labels, Labels) and labels.tracks_only:
-        site, cosine = take_census(sightings, labels, read, fitted, progress)
-        if cosine is not None:
-            fitted = replace(fitted, training=fitted.training | {"stranger_cosine": cosine})
-    else:
-        site = count_site(sightings or [])
-    return _as_model(fitted, encoder, site)
+    fitting = partial(fit, read, count, labels, layout, recipe.settings, progress, _prior(encoder))
+    if isinstance(labels, Pairs):
+        return _as_model(fitting(), encoder, Site())
+    sightings = sightings or sightings_in(labels)
+    fitted = fitting(partial(link_tracks_of, sightings, labels.together))
+    return _as_model(fitted, encoder, site_of(sightings, fitted.linked or labels))
 
 
 def _prior(encoder: Encoder | None) -> Parameters | None:

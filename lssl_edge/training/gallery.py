@@ -19,11 +19,11 @@ from lssl_edge.base.progress import Progress, silent
 from lssl_edge.export.model import Model
 from lssl_edge.gallery import Gallery, Template
 from lssl_edge.gallery.storage.codec import decode_crop
+from lssl_edge.identity.labelled import Labelled, sightings_in
 from lssl_edge.model.metadata import ModelInfo
 from lssl_edge.training.augment import augmented_features
 from lssl_edge.training.fit import fit_features
 from lssl_edge.training.recipe import Recipe
-from lssl_edge.training.site import Labelled, sightings_in
 
 _MOST_TEMPLATES = 5000  # With their copies, these give about as many crops as a fit samples.
 _MOST_NAMES = 500  # Every pair of them is listed as different.

@@ -4,8 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from lssl_edge import Gallery, InputError, Matcher, Reidentifier
-from lssl_edge.gallery import Template
+from lssl_edge import Gallery, InputError, Reidentifier
 from tests.stage import START_S, Stage, photo, picture
 
 
@@ -17,15 +16,6 @@ def reid():
 
 def people(results):
     return [result.person for result in results]
-
-
-def store(gallery, person, key, count=1):
-    """Put someone into a gallery, as an earlier run would have."""
-    crops = [photo(person)]
-    vectors = Matcher("starter").embed(crops)
-    return [
-        gallery.replica.add_person(Template(key + n, vectors, crops, START_S)) for n in range(count)
-    ][-1]
 
 
 @pytest.mark.parametrize("fps", [2, 7, 30])
@@ -246,7 +236,7 @@ def test_memory_does_not_grow_with_visits(reid):
             stage.walk(0, 1)
         stage.events.clear()
         stage.finished.clear()
-        reid.gallery.replica.sync(wait=True)
+        reid.end()
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 

@@ -66,7 +66,7 @@ def test_the_site_is_kept_in_the_gallery_and_goes_on_growing(tmp_path):
                 stage.wait(15)
                 stage.walk(person + later_s, camera="till")
         with Gallery(tmp_path / "people.db", mode="read") as gallery:
-            routes = Site(gallery.replica.site()).summary()["routes"]
+            routes = Site(gallery.site()).summary()["routes"]
         return next(route for route in routes if (route["from"], route["to"]) == ("door", "till"))
 
     assert run(0)["walks"] == 3
