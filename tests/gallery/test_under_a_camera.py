@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from lssl_edge import Gallery, LsslEdgeError, Matcher, Reidentifier, watch
+from lssl_edge import FootageOptions, Gallery, LsslEdgeError, Matcher, Reidentifier, watch
 from lssl_edge.gallery.storage import outbox
 from tests.clips import kinds, passing, write_video
 from tests.stage import Stage
@@ -40,10 +40,10 @@ def test_footage_does_not_bring_back_someone_forgotten_however_it_is_cut(locatio
 
 
 def test_a_copy_of_a_recording_does_not_bring_back_someone_forgotten(tmp_path):
-    def new_in(*videos):
+    def new_in(video, **options):
         notices = []
         with Reidentifier(STARTER, tmp_path / "people.db") as reidentifier:
-            watch(reidentifier, videos, notify=notices.append)
+            watch(reidentifier, [video], FootageOptions(**options), notify=notices.append)
         return kinds(notices).count("new")
 
     video = write_video(tmp_path / "door.avi", [*passing(1), *passing(2)], fps=8)
@@ -52,7 +52,9 @@ def test_a_copy_of_a_recording_does_not_bring_back_someone_forgotten(tmp_path):
         gallery.forget(1)
         other = write_video(tmp_path / "till.avi", [*passing(3), *passing(4)], fps=8)
         assert new_in(shutil.copy(video, tmp_path / "copy.avi")) == 0
+        assert new_in(video, fps=4, start_time=["2025-03-01 09:00"]) == 0
         assert new_in(other) == 2
+        assert [person.sightings for person in gallery.people()] == [1, 1, 1]
 
 
 def test_a_merge_in_the_cameras_own_gallery_is_an_event():
