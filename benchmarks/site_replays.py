@@ -1,19 +1,24 @@
 """Crops replayed as video, for benchmarks/sites.py and the tests that guard its figures."""
 
-import os
+import csv
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from itertools import chain, count, islice
+from functools import partial
+from itertools import chain, count
 
 import cv2
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import squareform
 
-from benchmarks.pets_site import resident_mb
 from benchmarks.site_scenes import START_S, identify, train_on
-from lssl_edge import Reidentifier, load_dataset, read_image
+from lssl_edge import Gallery, Matcher, Recipe, Reidentifier, load_dataset, read_image
+from lssl_edge.apps.link import link_dataset
 from lssl_edge.datasets import Role
+from lssl_edge.gallery.storage.codec import decode_path
+from lssl_edge.training.files import describe_files
 
 FRAMES, STEP_S = 10, 0.2
 
@@ -28,6 +33,8 @@ class Sighting:
     camera: str
     time_s: float
     paths: list[str]
+    times_s: tuple[float, ...] = ()
+    """Of each crop, where that is known."""
 
     def crops(self):
         """One for each frame."""
@@ -51,6 +58,7 @@ def market_sightings(folder):
                 data.camera_names[camera[each[0]]],
                 time_s[each].mean(),
                 [data.paths[row] for row in each],
+                tuple(time_s[each]),
             )
             for each in np.split(rows, np.flatnonzero(ends) + 1)
         ]
@@ -123,6 +131,54 @@ def identify_walks(sightings, model):
     return [each.most_common(1)[0][0] for each in votes]
 
 
+def identify_in_runs(sightings, model, gallery, runs=1):
+    """`identify_walks` by what a gallery has stored, with a clean restart between equal parts."""
+    for part in np.array_split(np.arange(len(sightings)), runs):
+        with Reidentifier(model, gallery) as reidentifier:
+            for _, arguments in walks([sightings[at] for at in part]):
+                reidentifier.update(**arguments)
+    stored = defaultdict(list)
+    with Gallery(gallery, mode="read") as reader:
+        for each in sorted(reader.sightings(), key=partial(_lane_of, reader)):
+            stored[each.camera, round((each.start_s - START_S) / STEP_S)].append(each.person or -1)
+    return [(stored[s.camera, round(s.time_s / STEP_S)] or [-1]).pop(0) for s in sightings]
+
+
+def _lane_of(gallery, sighting):
+    query = "SELECT path FROM lssl_paths WHERE id = ?"
+    [(path,)] = gallery.ask(lambda db: db.run(query, sighting.key))
+    return decode_path(path, sighting.start_s)[0, 2]
+
+
+def link_tracks(sightings, model, folder):
+    """Each sighting's person by `lssl-edge link`, and its CPU time ÷ that of describing the crops."""
+    rows = [
+        (path, track, each.camera, time_s)
+        for track, each in enumerate(sightings)
+        for path, time_s in zip(each.paths, each.times_s, strict=True)
+    ]
+    with (folder / "tracks.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("path", "track", "camera", "time"), *rows])
+    started_s, dataset = time.process_time(), load_dataset(folder / "tracks.csv")
+    table = link_dataset(Matcher(model, threads=1), dataset, folder / "people.csv", on_skip=print)
+    linked_s = time.process_time()
+    describe_files(dataset.paths, Recipe())
+    return [row.person for row in table], (linked_s - started_s) / (time.process_time() - linked_s)
+
+
+def best_threshold(sightings, model):
+    """Average linkage on the evidence alone, cut where the true people say that it is best."""
+    matcher = Matcher(model, threads=1)
+    means = np.array([matcher.embed(list(map(read_image, s.paths))).mean() for s in sightings])
+    distances = 100 - means[:, 0] @ means[:, 1].T
+    for present in lanes(sightings).values():
+        together = [number for number, _, _ in present]
+        distances[np.ix_(together, together)] = 1e9
+    tree = linkage(squareform(distances, checks=False), "average")
+    cuts = [fcluster(tree, 100 - evidence, "distance") for evidence in np.arange(0, 6, 0.25)]
+    return max(cuts, key=lambda cut: score_sightings(sightings, cut)[0])
+
+
 def score_sightings(sightings, identities):
     """IDF1, as the share of sightings that are right under the best pairing; and people counted."""
     named = [
@@ -193,35 +249,3 @@ def announced_alone(first, second, model):
                 wrong += bool(returned)
                 own[sighting.person] = [p for each in results for p in each.finished.values() if p]
     return wrong / len(first), found / len(second)
-
-
-def synthetic_visitors(seed):
-    """Endless people in random colours, 12 s apart: for each, the calls of `alone`."""
-    rng = np.random.default_rng(seed)
-    for time_s in count(0, 12):
-        colours = rng.integers(30, 226, (8, 3, 3)) + rng.integers(-25, 26, (FRAMES, 8, 3, 3))
-        yield list(alone(colours.astype(np.uint8), time_s))
-
-
-def train_on_visitors(folder):
-    calls = (call for calls in islice(synthetic_visitors(0), 100) for call in calls)
-    return train_on(enumerate(calls), folder / "site.onnx")
-
-
-def cost_of_visitors(model, gallery, visitors, **settings):
-    """CPU milliseconds for a sighting in the first and last tenth, and kB for each later visitor.
-
-    Memory is what is resident, on Linux, so run it in a new process.
-    """
-    people, tenths = synthetic_visitors(1), []
-    with Reidentifier(model, gallery, **settings) as reidentifier:
-        for _ in range(10):
-            spent_s = 0.0
-            for calls in islice(people, visitors // 10):
-                start_s = time.process_time()
-                for call in calls:
-                    reidentifier.update(**call)
-                spent_s += time.process_time() - start_s
-            tenths.append((10_000 * spent_s / visitors, resident_mb(os.getpid()) or np.nan))
-    (first_ms, first_mb), (last_ms, last_mb) = tenths[0], tenths[-1]
-    return first_ms, last_ms, 1000 * (last_mb - first_mb) / (0.9 * visitors)

@@ -98,18 +98,20 @@ def train_on(calls, model, **settings):
     return model
 
 
-def identify(calls, model, **settings):
+def identify(calls, model, table=None):
     """For each box of each call: the call's key, the box, its live person and its final one.
 
-    Nobody is −1.
+    Nobody is −1. A dict `table` is filled with `track_people`.
     """
     rows, finished = [], {}
-    with Reidentifier(model, **settings) as reidentifier:
+    with Reidentifier(model) as reidentifier:
         for key, arguments in calls:
             results = reidentifier.update(**arguments)
             finished |= results.finished
             rows += [(key, *pair) for pair in zip(arguments["boxes_xyxy"], results, strict=True)]
         finished |= reidentifier.end().finished
+        if table is not None:
+            table |= reidentifier.track_people()
         resolve = reidentifier.gallery.resolve
         final = {track: resolve(person) for track, person in finished.items() if person}
     return [(key, box, got.person or -1, final.get(got.track, -1)) for key, box, got in rows]
@@ -130,6 +132,32 @@ def behind_tracker(scene, tracked, folder, model=None):
     model = model or train_on(scene_calls(scene, tracked), folder / "site.onnx")
     rows = identify(scene_calls(scene, tracked), model)
     return scene.score([as_boxes([(number, final, *box) for number, box, _, final in rows])])
+
+
+def behind_true_tracks(scene, folder, model=None):
+    """Given the true boxes and ids: the scores by `finished` and by `track_people`."""
+    truths = dict(zip((video.stem for video in scene.videos), scene.truths, strict=True))
+    listed = {camera: truth.by_frame() for camera, truth in truths.items()}
+
+    def calls():
+        for view in scene.views():
+            frame = view.frame
+            rows = listed[frame.camera].get(frame.number, truths[frame.camera].take([]))
+            given = {"boxes_xyxy": rows.boxes_xyxy, "track_ids": rows.track}
+            where = {"camera": frame.camera, "time_s": frame.time_s}
+            yield (frame.camera, frame.number), {"frame_bgr": frame.image_bgr, **given, **where}
+
+    table = {}
+    rows = identify(calls(), model or train_on(calls(), folder / "site.onnx"), table)
+    by_finished = [
+        as_boxes([(number, final, *box) for (at, number), box, _, final in rows if at == camera])
+        for camera in truths
+    ]
+    by_table = [
+        replace(truth, track=np.array([table[camera, each] or -1 for each in truth.track]))
+        for camera, truth in truths.items()
+    ]
+    return scene.score(by_finished), scene.score(by_table)
 
 
 def as_boxes(rows):

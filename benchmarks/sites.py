@@ -5,9 +5,12 @@ and OSNet x0.25 are your own copies. The protocols are in the site_*.py files be
 """
 
 import argparse
+import atexit
 import re
+import shutil
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 from multiprocessing import get_context
@@ -17,13 +20,14 @@ import numpy as np
 
 from benchmarks import site_peers as peers
 from benchmarks import site_replays as replays
+from benchmarks import site_scale as scale
 from benchmarks import site_scenes as scenes
 from benchmarks.site_search import search_for_returners
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 COLUMNS = {"trained": "Trained on the site", "starter": "`starter`"}
-COLUMNS |= {"motion": "Motion only", "osnet": "OSNet recipe"}
-VISITORS = 1500
+COLUMNS |= {"threshold": "Best threshold", "motion": "Motion only", "osnet": "OSNet recipe"}
+KINDS = {"crowd": 200, "few": 40, "regulars": 15, "once": 750, "no routes": 100}
 LABELS = {
     "terrace": "terrace: 9 people, two overlapping cameras",
     "high-street": "high-street: 25 people",
@@ -35,11 +39,15 @@ LABELS = {
     "pets09-det": "PETS09, `det.txt`",
     "pets09-live": "PETS09 after frame 400, as announced live; trained up to there",
     "pets09-bytetrack": "PETS09, behind ByteTrack's ids on `det.txt`",
+    "true-tracks": "terrace with true boxes and ids: by `finished` / by `track_people`",
     "pets09-search": "PETS09: people whose returns one photo ranks first",
     "market": "A day at Market: 750 people, replayed",
+    "link": "The same by `link`",
+    **{kind: f"{kind}: {people} people" for kind, people in KINDS.items()},
+    "other-days": "Those five with the whole day's model",
+    "restarts": "few: in one run / with five restarts / after yesterday's crowd",
     "ward": "WARD, alone: strangers announced as returned; returns found",
-    "scale": f"ms for a sighting at {VISITORS // 10} and {VISITORS:,} visitors; kB for each more",
-    "scale-window": "The same with no gallery file, and a window of 10 minutes",
+    "scale": "5,000 / 50,000 sightings in the window: ms for one more; longest wait in ms; MB",
 }
 
 # Each function below gives, for each column of its row, a function that measures the cell.
@@ -90,21 +98,76 @@ def search_row(folder, *_):
     }
 
 
-def market_row(folder, embed, market):
-    training, test = replays.market_sightings(market)
+@cache
+def market_days(market):
+    """For the training folder and for the test folder, each kind of day by its name."""
+    return [{"day": day, **replays.kinds_of_day(day)} for day in replays.market_sightings(market)]
 
-    def scored(identities):
-        idf1, people = replays.score_sightings(test, identities)
-        return f"{100 * idf1:.1f}; {people:,}"
+
+@cache
+def market_model(market, kind):
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    return replays.train_on_walks(market_days(market)[0][kind], folder)
+
+
+def scored(sightings, identities):
+    idf1, people = replays.score_sightings(sightings, identities)
+    return f"{100 * idf1:.1f}; {people:,}"
+
+
+def market_row(kind, _, embed, market):
+    test, model = market_days(market)[1][kind], partial(market_model, market, kind)
+    return {
+        "trained": lambda: scored(test, replays.identify_walks(test, model())),
+        "starter": lambda: scored(test, replays.identify_walks(test, "starter")),
+        "threshold": lambda: scored(test, replays.best_threshold(test, model())),
+        "motion": lambda: scored(test, range(len(test))),  # It knows only the given tracks.
+        "osnet": lambda: scored(test, peers.osnet_sightings(test, embed)),
+    }
+
+
+def link_row(folder, _, market):
+    def linked(model):
+        test = market_days(market)[1]["day"]
+        identities, cost = replays.link_tracks(test, model, folder)
+        return f"{scored(test, identities)}; {cost:.1f} × the time of describing"
 
     return {
-        "trained": lambda: scored(
-            replays.identify_walks(test, replays.train_on_walks(training, folder))
-        ),
-        "starter": lambda: scored(replays.identify_walks(test, "starter")),
-        "motion": lambda: scored(range(len(test))),  # It knows no more than the given tracks.
-        "osnet": lambda: scored(peers.osnet_sightings(test, embed)),
+        "trained": lambda: linked(market_model(market, "day")),
+        "starter": lambda: linked("starter"),
     }
+
+
+def other_days_row(_, __, market):
+    def each(identify):
+        days, model = market_days(market)[1], market_model(market, "day")
+        return " / ".join(scored(days[kind], identify(days[kind], model)) for kind in KINDS)
+
+    return {
+        "trained": lambda: each(replays.identify_walks),
+        "threshold": lambda: each(replays.best_threshold),
+    }
+
+
+def restarts_row(folder, _, market):
+    def three_ways(model):
+        days, files = market_days(market)[1], (folder / f"{Path(model).stem}{n}.db" for n in "abc")
+        few = [replace(each, time_s=each.time_s + 16 * 3600) for each in days["few"]]
+        whole, restarted, after = files
+        replays.identify_in_runs(days["crowd"], model, after)
+        runs = zip((whole, restarted, after), (1, 6, 1), strict=True)
+        return " / ".join(scored(few, replays.identify_in_runs(few, model, *run)) for run in runs)
+
+    return {"trained": lambda: three_ways(market_model(market, "few"))}
+
+
+def true_tracks_row(folder, *_):
+    def both(model=None):
+        scene = scenes.load_scene(DATA, "terrace")
+        return " / ".join(map(shown, scenes.behind_true_tracks(scene, folder, model)))
+
+    return {"trained": both, "starter": lambda: both("starter")}
 
 
 def ward_row(folder, embed, _):
@@ -123,27 +186,27 @@ def ward_row(folder, embed, _):
     }
 
 
-def scale_row(in_a_file, settings, folder, *_):
-    def cost(model):
-        gallery = folder / f"{Path(model).stem}.db" if in_a_file else None
+def scale_row(folder, *_):
+    def cost(sightings):
+        scale.fill(gallery := folder / f"{sightings}.db", sightings)
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            job = process.submit(replays.cost_of_visitors, model, gallery, VISITORS, **settings)
-            return "{:.1f} and {:.1f}; {:.0f}".format(*job.result())
+            figures = process.submit(scale.cost_of_visitors, gallery).result()
+        return "{:.0f}; {:.0f}; {:.0f}".format(*figures)
 
-    return {
-        "trained": lambda: cost(replays.train_on_visitors(folder)),
-        "starter": lambda: cost("starter"),
-    }
+    return {"starter": lambda: f"{cost(5_000)} / {cost(50_000)}"}
 
 
+MARKET_ROWS = {"market": partial(market_row, "day"), "link": link_row}
+MARKET_ROWS |= {kind: partial(market_row, kind) for kind in KINDS}
+MARKET_ROWS |= {"other-days": other_days_row, "restarts": restarts_row}
 ROWS = {name: partial(scene_row, name) for name in (*scenes.SCENES, "pets09", "pets09-det")} | {
     "pets09-live": live_row,
     "pets09-bytetrack": bytetrack_row,
+    "true-tracks": true_tracks_row,
     "pets09-search": search_row,
-    "market": market_row,
+    **MARKET_ROWS,
     "ward": ward_row,
-    "scale": partial(scale_row, True, {}),
-    "scale-window": partial(scale_row, False, {"window_s": 600}),
+    "scale": scale_row,
 }
 
 
@@ -186,18 +249,18 @@ def main():
         parser.error(f"it needs {DATA}")
     if unknown := set(names) - ROWS.keys():
         parser.error(f"no row is named {min(unknown)}")
-    if "market" in names and not given.market:
-        parser.error("the row market needs --market")
+    if (needing := MARKET_ROWS.keys() & names) and not given.market:
+        parser.error(f"the row {min(needing)} needs --market")
     embed = given.osnet and peers.open_osnet(given.osnet)
-    table = read_table(given.output)
-    for name in names or [name for name in ROWS if name != "market" or given.market]:
+    for name in names or [name for name in ROWS if name not in MARKET_ROWS or given.market]:
         with tempfile.TemporaryDirectory() as folder:
             for column, measure in ROWS[name](Path(folder), embed, given.market).items():
                 if column in (given.only or COLUMNS) and (column != "osnet" or embed):
-                    table[name][column] = measure()
+                    cell, table = measure(), read_table(given.output)
+                    table[name][column] = cell
                     print(f"{name:<18}{column:<9}{table[name][column]}", flush=True)
                     write_table(given.output, table)
-    print(f"\n{write_table(given.output, table)}\nWrote {given.output}")
+    print(f"\n{write_table(given.output, read_table(given.output))}\nWrote {given.output}")
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ RUNS = [  # what the keys are listed under, and the arguments
     ("check", "embedder.onnx --runtime opencv"),
     ("check (save)", "embedder.onnx --save sample"),
     ("extract", "model.onnx crops -o features.npy"),
+    ("link", "own.onnx tracks.npz -o people.csv"),
     ("evaluate", "crops --model starter --trials 1"),
     ("evaluate", "own.npz --method lssl,euclidean --dim 4 --trials 2"),
     ("evaluate (pairs)", "own.npy --pairs pairs.csv --dim 4"),
@@ -67,6 +68,7 @@ def write_synthetic_data():
     person, rng = np.arange(40).repeat(2), np.random.default_rng(0)
     features = rng.normal(size=(40, 8))[person] + rng.normal(0, 0.5, (80, 8))
     np.savez("own.npz", features=features, person=person)
+    np.savez("tracks.npz", features=features, track=person)
     np.save("own.npy", features)
     rows = [f"{n},{n + 1},1,{n // 40}\n{n},{n ^ 2},0,{n // 40}\n" for n in range(0, 80, 2)]
     Path("pairs.csv").write_text("first,second,same,fold\n" + "".join(rows))

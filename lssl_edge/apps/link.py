@@ -63,7 +63,9 @@ def link_dataset(
     table = []
     for row in np.sort(first_rows):
         track, camera = labels.person[row], dataset.camera_names[labels.camera[row]]
-        number = numbers.setdefault(person_of[track], len(numbers) + 1) if track in person_of else None
+        number = (
+            numbers.setdefault(person_of[track], len(numbers) + 1) if track in person_of else None
+        )
         name = dataset.person_names[track]
         name = name.removeprefix(f"{camera}/") if len(dataset.camera_names) > 1 else name
         table.append(Linked(name, camera, number))

@@ -127,15 +127,16 @@ class _Camera:
             if sighting.confirmed and sighting.appearance:
                 scores = (self._probes.probe @ sighting.appearance.mean[1]).tolist()
                 for row, score in enumerate(scores):
-                    ranked = sorted(
-                        [*self.best[row], (score, sighting)], key=lambda pair: -pair[0]
-                    )
+                    ranked = sorted([*self.best[row], (score, sighting)], key=lambda pair: -pair[0])
                     self.best[row] = ranked[: self._top]
 
     def hit(self, evidence: float, sighting: OpenSighting) -> Hit:
         begun = (file for file in self._files if file.time_s <= sighting.start_s)
         first = max(begun, key=lambda file: file.time_s, default=self._files[0])
-        offset_s, shots = first.offset_s + sighting.start_s - first.time_s, sighting.appearance.shots
+        offset_s, shots = (
+            first.offset_s + sighting.start_s - first.time_s,
+            sighting.appearance.shots,
+        )
         place = sighting.camera, first.path, offset_s, sighting.start_s, sighting.end_s
         boxes, times_s = [shot.box_xyxy for shot in shots], [shot.time_s for shot in shots]
         return Hit(evidence, *place, sighting.appearance.crops, boxes, times_s)
@@ -154,7 +155,10 @@ def _best_hits(cameras: dict[str, _Camera], negative_dims: int, row: int) -> lis
     vectors = np.array([each.appearance.mean[1] for each in found])
     times_s = np.array([(each.start_s, each.end_s) for each in found])
     clarity = np.array([each.clarity for each in found])
-    sightings, rows = Sightings(vectors, negative_dims, camera, times_s, clarity), np.arange(len(own))
+    sightings, rows = (
+        Sightings(vectors, negative_dims, camera, times_s, clarity),
+        np.arange(len(own)),
+    )
     spans_s = [each.distinct_spans for each in found]
     person = link(sightings, rows, seen_together(camera, spans_s, np.eye(len(cameras), dtype=bool)))
     same = (rows == own.argmax()) | ((person == person[own.argmax()]) & (person >= 0))

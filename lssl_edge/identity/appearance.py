@@ -38,6 +38,7 @@ class Appearance:
         """Best first."""
         self._sum: Floats = np.zeros((2, 1), np.float32)
         self._squared_lengths = 0.0
+        self._mean: Floats | None = None
 
     def __bool__(self) -> bool:
         return self.weight > 0
@@ -47,7 +48,7 @@ class Appearance:
         weight: float = seconds * shot.quality**0.5
         self.weight += weight
         self.clear_s += seconds * shot.quality
-        self._sum = self._sum + weight * np.stack([probe, gallery])
+        self._sum, self._mean = self._sum + weight * np.stack([probe, gallery]), None
         self._squared_lengths += weight * float(gallery[:-2] @ gallery[:-2])
         if not self.shots or shot.merit > self.shots[0].merit:
             self.shots = [replace(shot, crop_bgr=kept_copy(shot.crop_bgr))]
@@ -56,7 +57,7 @@ class Appearance:
         """Take in a later stretch. Each gives one crop, so those kept are from different times."""
         self.weight += other.weight
         self.clear_s += other.clear_s
-        self._sum = self._sum + other._sum
+        self._sum, self._mean = self._sum + other._sum, None
         self._squared_lengths += other._squared_lengths
         self.shots = sorted(self.shots + other.shots, key=lambda shot: -shot.merit)[:_CROPS_KEPT]
 
@@ -68,4 +69,6 @@ class Appearance:
     @property
     def mean(self) -> Floats:
         """`[2,K]`: the mean vector, as a probe and as a gallery item."""
-        return stretched(self._sum / self.weight, self._squared_lengths / self.weight)
+        if self._mean is None:
+            self._mean = stretched(self._sum / self.weight, self._squared_lengths / self.weight)
+        return self._mean

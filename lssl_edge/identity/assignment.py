@@ -7,7 +7,7 @@ corrections and the promises of a live run become groups that must hold and pair
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from itertools import combinations, product
 
 import numpy as np
@@ -16,14 +16,15 @@ from lssl_edge.base.arrays import Bools, Floats, Ints
 from lssl_edge.gallery.pull import Profile
 from lssl_edge.identity import linking
 from lssl_edge.identity.clustering import Chances, cluster
-from lssl_edge.identity.linking import CLEAR, Population
+from lssl_edge.identity.linking import CLEAR, JOIN, Population
 from lssl_edge.identity.window import NOBODY, SETTLE_S, Window
 from lssl_edge.model.evidence import acceptance_threshold
 
 _NAME_SHARE = 0.2  # A wrong name does more harm than a wrong count: by default it has 1%.
 _SHORTLIST, _MOST_PEOPLE = 256, 4  # the rows that look most alike, and the people among them
 _MOST_FREE, _MOST_ANCHORS = 32, 12  # rows that are decided again, and that stand for each person
-_INERTIA = 1.3  # A pair's chance counts so much more while it is together, so that numbers are stable.
+_MOST_NEEDED = 0.5  # the clarity of a second of clear view, which is always enough for someone new
+_INERTIA = 1.5  # A pair's odds are so much higher while it is together, so that numbers are stable.
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,9 @@ class Situation:
     """All that a decision depends on."""
 
     window: Window
-    population: Population
+    recent: Population
+    whole: Population
+    """Of the sightings that are not settled, and of all."""
     profiles: Mapping[int, Profile]
     rules: Rules
     own_cameras: frozenset[str]
@@ -100,9 +103,10 @@ def assign(now: Situation, row: int) -> Assignment:
         weights += (sightings.clarity[some] * len(own) / len(some)).tolist()
         rows += some.tolist()
     chosen, person = np.array(rows), window.person[rows]
-    chances = linking.pair_chances(sightings, chosen, now.population, now.rules.false_accept)
+    chances = _chances(now, chosen)
     stays = (person[chances.first] == person[chances.second]) & (person[chances.first] != NOBODY)
-    chances = replace(chances, chance=chances.chance * np.where(stays, _INERTIA, 1))
+    steadied = chances.chance * _INERTIA / (1 + chances.chance * (_INERTIA - 1))
+    chances = replace(chances, chance=np.where(stays, steadied, chances.chance))
     chances = _without_doubtful_names(now, chosen, len(free), chances)
     of_people = {p: _mean_evidence(evidence[own[own != row]]) for p, own in members.items()}
     apart = [*_seen_together(now, list(place)), *_forbidden(now, row, free, anchors)]
@@ -111,11 +115,34 @@ def assign(now: Situation, row: int) -> Assignment:
     pairs = [(place[a], place[b]) for a, b in apart if a in place and b in place]
     core = (sightings.clarity[chosen] >= CLEAR) | (np.arange(len(rows)) >= len(free))
     labels = cluster(
-        chances, np.array(weights), core, np.array(groups), np.array(pairs, int).reshape(-1, 2),
-        linking.C["th"],
+        chances,
+        np.array(weights),
+        core,
+        np.array(groups),
+        np.array(pairs, int).reshape(-1, 2),
+        JOIN,
     ).tolist()
     clusters = _with_numbers(now, free, labels, {p: place[own[0]] for p, own in anchors.items()})
-    return Assignment(clusters, [r for r in free if labels[place[r]] < 0], of_people)
+    # Where nearly everyone is a return, a glimpse that is like nobody is seldom someone new.
+    needed = min(now.recent.returning**2, _MOST_NEEDED)
+    clusters = [c for c in clusters if c.people or sightings.clarity[c.rows].sum() >= needed]
+    matched = {r for each in clusters for r in each.rows}
+    return Assignment(clusters, [r for r in free if r not in matched], of_people)
+
+
+def _chances(now: Situation, rows: Ints) -> Chances:
+    """Two recent sightings are judged among the people of these hours, who may be far fewer."""
+    sightings, rate = now.window.sightings, now.rules.false_accept
+    is_recent = abs(sightings.times_s[rows, 1] - now.time_s) <= SETTLE_S
+    recent = linking.pair_chances(sightings, rows, now.recent, rate)
+    if is_recent.all() or now.recent is now.whole:
+        return recent
+    whole = linking.pair_chances(sightings, rows, now.whole, rate)
+    of_recent, of_whole = (
+        is_recent[each.first] & is_recent[each.second] for each in (recent, whole)
+    )
+    columns = zip(astuple(recent), astuple(whole), strict=True)
+    return Chances(*(np.r_[first[of_recent], second[~of_whole]] for first, second in columns))
 
 
 def _neighbours(now: Situation, row: int, evidence: Floats) -> dict[int, Ints]:
@@ -130,8 +157,8 @@ def _neighbours(now: Situation, row: int, evidence: Floats) -> dict[int, Ints]:
     rows = np.flatnonzero(wanted)
     if len(rows) > _SHORTLIST:
         rows = rows[np.argpartition(-evidence[rows], _SHORTLIST)[:_SHORTLIST]]
-    likely = linking.likeliest(sightings, row, rows, evidence, now.population)
-    members = {}
+    likely = linking.likeliest(sightings, row, rows, evidence, now.recent)
+    members: dict[int, Ints] = {}
     for each in dict.fromkeys(person[np.r_[row, likely]].tolist()):
         if each != NOBODY and len(members) <= _MOST_PEOPLE:
             own, profile = window.rows_of(each), now.profile(each)
@@ -169,7 +196,9 @@ def _free_and_anchors(
 
 def _seen_together(now: Situation, rows: list[int]) -> list[list[int]]:
     window, apart = now.window, now.rules.apart
-    exclusive = np.array([[a == b or (a, b) in apart for b in window.cameras] for a in window.cameras])
+    exclusive = np.array(
+        [[a == b or (a, b) in apart for b in window.cameras] for a in window.cameras]
+    )
     spans_s = [window.spans_s[row] for row in rows]
     pairs = linking.seen_together(window.sightings.camera[rows], spans_s, exclusive)
     together: list[list[int]] = np.array(rows, int)[pairs].tolist()
@@ -216,7 +245,7 @@ def _too_weak_to_announce(
 ) -> Iterator[int]:
     """The rows of those whom a stranger would match this well, in looks and time, too often."""
     for person, own in members.items():
-        times = linking.time_log_ratios(now.window.sightings, 0 * own + row, own, now.population)
+        times = linking.time_log_ratios(now.window.sightings, 0 * own + row, own, now.whole)
         sharpened = evidence[own] + (0 if now.profile(person).name else times / math.log(10))
         if _mean_evidence(sharpened) < _bar(now, person):
             yield from own.tolist()

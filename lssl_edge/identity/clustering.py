@@ -59,7 +59,8 @@ def _summed(first: Ints, second: Ints, values: Floats, size: int) -> tuple[Ints,
     differ = first != second
     keys = np.minimum(first, second)[differ] * size + np.maximum(first, second)[differ]
     pairs, places = np.unique(keys, return_inverse=True)
-    return pairs // size, pairs % size, np.bincount(places, values[differ], len(pairs))
+    sums = np.bincount(places, values[differ], len(pairs)).astype(np.float64)
+    return pairs // size, pairs % size, sums
 
 
 def _mutual_best(pairs: Ints) -> Ints:

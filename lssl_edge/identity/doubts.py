@@ -92,7 +92,8 @@ class _Margins:
         pairs = seen_together(sightings.camera, window.spans_s, same_camera)
         pairs = np.r_[pairs, pairs[:, ::-1]]
         starts_s, ends_s = sightings.times_s[pairs].T
-        self._shared_s = self._by_person(*pairs.T, ends_s.min(axis=0) - starts_s.max(axis=0))
+        shared_s = ends_s.min(axis=0) - starts_s.max(axis=0)
+        self._shared_s = self._by_person(pairs[:, 0], pairs[:, 1], shared_s)
 
     def doubles(self, profiles: Mapping[int, Profile]) -> Iterator[Question]:
         """Two people who may be one, even if a few wrong sightings put them in view together."""

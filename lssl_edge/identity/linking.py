@@ -1,5 +1,7 @@
-"""Who is who: a pure function of sightings. docs/reidentification.md has its equations."""
+"""Who is who: a pure function of sightings. docs/reidentification.md numbers its equations."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,131 +9,166 @@ import numpy as np
 from lssl_edge.base.arrays import Bools, Floats, Ints
 from lssl_edge.identity.clustering import Chances, cluster
 from lssl_edge.identity.timing import gap_cells, gap_log_ratios
+from lssl_edge.model.evidence import USUAL_MEDIAN
 from lssl_edge.model.site import BINS
 from lssl_edge.model.vectors import Vectors
 
-FALSE_ACCEPT = 0.05
-CLEAR = 0.19
+Period = tuple[float, float]
+ALWAYS = -math.inf, math.inf
 PHOTO = -1
-JOIN = 0.2
-C = dict(l0=.005, l1=.2, h0=.025, h1=2.3, cap=6., kp=15., kn=5., same=2.3, other=1.5, few=2., kf=10., mu=.5, al=.3, be=.7, a=2.2, b=1., c=-3.7, d=1., e=.3, f=0., g=.15, th=.2, r0=10., sc=0., p0=20., pw=1.5)
-_COHORT, _BLOCK, _ROUNDS, _NEGLIGIBLE = 4096, 512, 3, -4.5
+"""The camera of an enrolled photo."""
+CLEAR = 0.19
+"""The least clarity of a sighting that can be someone new."""
+FALSE_ACCEPT = 0.05
+JOIN = 0.09
+"""The mean chance of their pairs at which two groups are one person."""
+
+# These were chosen on days cut from Market-1501's training people, on the scenes, PETS09 and WARD.
+# (1) Among few people: the level for the same camera and for another; what the first gains while
+# little has been seen; and the share of a raised median that is added.
+_SAME, _OTHER, _AT_FIRST, _MEDIAN_SHARE = 2.1, 0.35, 2.0, 0.4
+# (2) Among many: the band of ranks begins here, widens with 1/P, and lies this far over the level.
+_BAND_START, _BAND_WIDTH, _BAND_EXCESS = 0.005, 0.7, 0.5
+_MANY = 30.0  # people, at which (1) and (2) count alike
+# (4) The log odds for a unit of evidence; and the prior's constant, and weights of log ρ and log P.
+_SLOPE, _BIAS, _RETURNING, _CROWDING = 2.6, -3.35, 1.6, 0.42
+_UNSEEN = 16  # sightings' worth of what is assumed before any is seen
+
+_ROUNDS = 4
+_FIRST_PEOPLE = 8.0
+_COHORT = 3072  # sightings, which show what strangers score
+_BLOCK = 512  # rows that are compared at once, which bounds the memory
+_NEGLIGIBLE, _HOPELESS = -4.5, -1.5  # log odds, and a margin that no gap makes up for
 
 
 @dataclass(frozen=True)
 class Sightings:
+    """N sightings or photos."""
+
     vectors: Floats
+    """`[N,K]`, in the gallery's role."""
     negative_dims: int
     camera: Ints
+    """From 0, or `PHOTO`."""
     times_s: Floats
+    """`[N,2]` starts and ends; NaN if unknown."""
     clarity: Floats
+    """From 0 to 1, where 1 is as good as a photo."""
 
     def __len__(self) -> int:
         return len(self.camera)
 
     def probes(self, rows: Ints) -> Floats:
+        """Some rows' vectors in the other role."""
         return Vectors.from_gallery(self.vectors[rows], self.negative_dims).probe
 
-    @property
-    def counted(self) -> Bools:
-        return (self.clarity >= CLEAR) & (self.camera != PHOTO)
+    def clear_rows(self, period_s: Period) -> Ints:
+        """Those that show what the site's people are like, unless they lie outside a period."""
+        is_outside = (self.times_s[:, 1] < period_s[0]) | (self.times_s[:, 0] > period_s[1])
+        return np.flatnonzero((self.clarity >= CLEAR) & (self.camera != PHOTO) & ~is_outside)
 
 
 @dataclass(frozen=True)
 class Population:
+    """What one result says about the next."""
+
     people: float
+    """P: one in so many pairs shows one person."""
     returning: float
+    """ρ: the share of sightings that are not their person's first."""
     gap_log_ratios: Floats
-    cohort: Ints
+    """T, `[C,C,BINS]`: for the earlier sighting's camera, the later one's, and their gap."""
+    period_s: Period
+    """That of the sightings which it describes."""
 
     @classmethod
-    def of(cls, sightings, person, walks=None):
-        cameras = int(sightings.camera.max(initial=0)) + 1
-        rows = np.flatnonzero(sightings.counted)
-        cohort = rows[:: 1 + len(rows) // _COHORT]
-        cohort = cohort[np.argsort(sightings.camera[cohort], kind="stable")]
-        table = np.zeros((cameras, cameras, BINS)) if walks is None else walks
-        if person is None:
-            return cls(max(min(len(rows) / 3, C["p0"]), 1), 0.5, 0 * table, cohort)
+    def of(
+        cls,
+        sightings: Sightings,
+        person: Ints,
+        walks: Floats | None = None,
+        period_s: Period = ALWAYS,
+    ) -> "Population":
+        """From each row's person, or −1. `walks` are those that a model has counted."""
+        rows = sightings.clear_rows(period_s)
         rows = rows[person[rows] >= 0]
-        sizes = np.unique(person[rows], return_counts=True)[1]
-        people = max(len(rows) ** 2 / max(int(sizes @ sizes), 1), 1)
-        returning = (len(rows) - len(sizes) + C["r0"] / 2) / (len(rows) + C["r0"])
-        rows = rows[np.isfinite(sightings.times_s[rows, 0])]
         rows = rows[np.argsort(sightings.times_s[rows, 0], kind="stable")]
-        table = gap_log_ratios(sightings.camera[rows], sightings.times_s[rows], person[rows], table)
-        return cls(people, returning, table, cohort)
+        sizes = np.unique(person[rows], return_counts=True)[1]
+        people = len(rows) ** 2 / int(sizes @ sizes) if len(rows) else _FIRST_PEOPLE
+        returning = (len(rows) - len(sizes) + _UNSEEN / 2) / (len(rows) + _UNSEEN)
+        rows = rows[np.isfinite(sightings.times_s[rows, 0])]
+        cameras = int(sightings.camera.max(initial=0)) + 1
+        walks = np.zeros((cameras, cameras, BINS)) if walks is None else walks
+        timed = sightings.camera[rows], sightings.times_s[rows], person[rows]
+        return cls(people, returning, gap_log_ratios(*timed, walks), period_s)
+
+    def log_odds(self, false_accept: float) -> float:
+        """The prior of a pair. It is bounded, so that no result can confirm itself for good."""
+        prior = _RETURNING * math.log(self.returning + 0.1) - _CROWDING * math.log(self.people)
+        return _BIAS + prior + math.log(false_accept / FALSE_ACCEPT) / 2
 
 
-def link(sightings, groups, apart, walks=None):
-    rows, person = np.arange(len(sightings)), None
+def link(sightings: Sightings, groups: Ints, apart: Ints) -> Ints:
+    """`[N]`: for each sighting a row of its person, or −1 for a faint one that is like nobody.
+
+    Each row stays with the row that `groups` names. The `[M,2]` rows `apart` are different people.
+    """
+    rows, person = np.arange(len(sightings)), np.full(len(sightings), -1)
     for _ in range(_ROUNDS):
-        population = Population.of(sightings, person, walks)
-        chances = pair_chances(sightings, rows, population)
-        person = cluster(chances, sightings.clarity, sightings.clarity >= CLEAR, groups, apart, C["th"])
+        chances = pair_chances(sightings, rows, Population.of(sightings, person))
+        clarity, before = sightings.clarity, person
+        person = cluster(chances, clarity, clarity >= CLEAR, groups, apart, JOIN)
+        if np.array_equal(person, before):
+            break
     return person
 
 
-def pair_chances(sightings, rows, population, false_accept=FALSE_ACCEPT):
+def pair_chances(
+    sightings: Sightings, rows: Ints, population: Population, false_accept: float = FALSE_ACCEPT
+) -> Chances:
+    """Equation 4, for the pairs among some rows, by their places in `rows`."""
     blocks = [slice(at, at + _BLOCK) for at in range(0, len(rows), _BLOCK)]
-    probes, camera = sightings.probes(rows), sightings.camera[rows]
-    galleries, times_s = sightings.vectors[rows], sightings.times_s[rows]
-    cohort = sightings.vectors[population.cohort]
-    parts = [_strangers(sightings, rows[b], probes[b] @ cohort.T, population) for b in blocks]
-    level, spread = (np.concatenate(each).astype(np.float32) for each in zip(*parts, strict=True))
-    trust = (sightings.clarity[rows] ** C["g"]).astype(np.float32)
-    prior = C["c"] + C["d"] * np.log(population.returning + .05) - C["e"] * np.log(1 - population.returning) - C["f"] * np.log(population.people / 20)
-    least = (_NEGLIGIBLE - prior - C["b"] * population.gap_log_ratios.max()) / C["a"]
+    probes, galleries = sightings.probes(rows), sightings.vectors[rows]
+    cohort = _cohort(sightings, population)
+    strangers, camera = sightings.vectors[cohort].T, sightings.camera[rows]
+    parts = [_levels(sightings, rows[b], cohort, probes[b] @ strangers, population) for b in blocks]
+    level = np.concatenate(parts, dtype=np.float32)
+    prior = population.log_odds(false_accept)
+    least = max((_NEGLIGIBLE - prior - population.gap_log_ratios.max()) / _SLOPE, _HOPELESS)
     found = []
-    for b in blocks:
-        later = slice(b.start, None)
-        evidence = probes[b] @ galleries[later].T
-        z = (evidence - level[b][:, camera[later]]) / spread[b, None]
-        z += (evidence - level[later].T[camera[b]]) / spread[later]
-        first, second = np.nonzero(z > 2 * max(least, -1))
-        z = z[first, second] / 2
-        keep = first < second
-        first, second, z = first[keep] + b.start, second[keep] + b.start, z[keep]
-        log_odds = C["a"] * z * trust[first] * trust[second] + prior + C["sc"] * (camera[first] == camera[second])
-        timed = np.isfinite(times_s[first, 0] + times_s[second, 0])
-        cells = gap_cells(camera, times_s, first[timed], second[timed])
-        log_odds[timed] += C["b"] * population.gap_log_ratios[cells]
+    for block in blocks:
+        later = slice(block.start, None)
+        margins = probes[block] @ galleries[later].T
+        margins -= (level[block][:, camera[later]] + level[later].T[camera[block]]) / 2
+        first, second = np.nonzero(np.triu(margins > least, 1))
+        log_odds = prior + _SLOPE * margins[first, second].astype(np.float64)
+        first, second = first + block.start, second + block.start
+        log_odds += time_log_ratios(sightings, rows[first], rows[second], population)
         kept = log_odds > _NEGLIGIBLE
         found.append((first[kept], second[kept], 1 / (1 + np.exp(-log_odds[kept]))))
     return Chances(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _strangers(sightings, rows, evidence, population):
-    people, cameras = population.people, len(population.gap_log_ratios)
-    low = C["l0"] + C["l1"] / people
-    low = min(low, .3)
-    high = min(low + C["h0"] + C["h1"] / people, low + .25)
-    own = sightings.camera[rows, None] == np.r_[np.arange(cameras), -2]
-    n = evidence.shape[1]
-    level = np.where(own, C["same"] + C["few"] * C["kf"] / (C["kf"] + n), C["other"])
-    if not evidence.size:
-        return level, np.ones(len(rows))
-    evidence = np.where(rows[:, None] == population.cohort, evidence.mean(axis=1, keepdims=True), evidence)
-    edges = np.searchsorted(sightings.camera[population.cohort], np.arange(cameras + 1))
-    squares, count = np.zeros(len(rows)), 0
-    trust = 1 / (1 + (C["kp"] / people) ** C["pw"])
-    for camera in range(cameras):
-        size = edges[camera + 1] - edges[camera]
-        ranked = np.sort(evidence[:, edges[camera] : edges[camera + 1]], axis=1)[:, ::-1]
-        band = ranked[:, int(np.ceil(low * size)) : int(np.ceil(high * size)) + 1]
-        if size > 1:
-            level[:, camera] += C["mu"] * (people - 1) / (people + 1) * size / (size + 3) * (ranked[:, size // 2] + 1)
-        if band.size:
-            mean = band.mean(axis=1)
-            level[:, camera] += trust * size / (size + C["kn"]) * (np.minimum(mean, C["cap"]) - level[:, camera])
-            squares += np.square(band - mean[:, None]).sum(axis=1)
-            count += band.shape[1] - 1
-    usual = 0.28 * np.log10(high / low)
-    spread = ((squares / usual**2 + 5) / (count + 5)) ** (0.5 * C["al"] * trust)
-    return level, spread * ((evidence.var(axis=1) / 4 * n + 20) / (n + 20)) ** (0.5 * C["be"] * trust)
+def likeliest(
+    sightings: Sightings, row: int, others: Ints, evidence: Floats, population: Population
+) -> Ints:
+    """Those of some rows that could show the same person as one, best first, by its side alone.
+
+    `evidence` is that row's with every row.
+    """
+    cohort, rows = _cohort(sightings, population), np.array([row])
+    level = _levels(sightings, rows, cohort, evidence[None, cohort], population)
+    log_odds = _SLOPE * (evidence[others] - level[0, sightings.camera[others]])
+    log_odds += time_log_ratios(sightings, rows.repeat(len(others)), others, population)
+    order = np.argsort(-log_odds, kind="stable")
+    likely: Ints = others[order[log_odds[order] > 0]]
+    return likely
 
 
-def time_log_ratios(sightings, first, second, population):
+def time_log_ratios(
+    sightings: Sightings, first: Ints, second: Ints, population: Population
+) -> Floats:
+    """T for pairs of rows; 0 where a time is unknown."""
     ratios, times_s = np.zeros(len(first)), sightings.times_s
     timed = np.isfinite(times_s[first, 0] + times_s[second, 0])
     cells = gap_cells(sightings.camera, times_s, first[timed], second[timed])
@@ -139,22 +176,50 @@ def time_log_ratios(sightings, first, second, population):
     return ratios
 
 
-def likeliest(sightings, row, others, evidence, population):
-    level, spread = _strangers(sightings, np.array([row]), evidence[None, population.cohort], population)
-    z = (evidence[others] - level[0, sightings.camera[others]]) / spread
-    log_odds = C["a"] * z + C["b"] * time_log_ratios(sightings, 0 * others + row, others, population)
-    order = np.argsort(-log_odds, kind="stable")
-    return others[order[log_odds[order] > 0]]
-
-
-def seen_together(camera, spans_s, exclusive):
-    """`[M,2]`: the rows that were in view at once, on cameras that are `exclusive` `[C,C]`."""
+def seen_together(camera: Ints, spans_s: Sequence[Floats], exclusive: Bools) -> Ints:
+    """`[M,2]`: the rows whose `[S,2]` spans overlap, on two cameras that `exclusive` marks."""
     owner = np.repeat(np.arange(len(spans_s)), [len(each) for each in spans_s])
     spans = np.concatenate([np.zeros((0, 2)), *spans_s])
     order = np.argsort(spans[:, 0], kind="stable")[: np.isfinite(spans[:, 0]).sum()]
     owner, spans = owner[order], spans[order]
+    # Stored spans are rounded to less than a millisecond.
     counts = np.searchsorted(spans[:, 0], spans[:, 1] + 1e-3) - np.arange(len(spans)) - 1
     first = np.repeat(np.arange(len(spans)), counts)
     second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
-    pairs = np.c_[owner[first], owner[second]]
-    return pairs[exclusive[camera[pairs[:, 0]], camera[pairs[:, 1]]] & (pairs[:, 0] != pairs[:, 1])]
+    pairs: Ints = np.c_[owner[first], owner[second]]
+    is_apart = exclusive[camera[pairs[:, 0]], camera[pairs[:, 1]]] & (pairs[:, 0] != pairs[:, 1])
+    return pairs.compress(is_apart, axis=0)
+
+
+def _cohort(sightings: Sightings, population: Population) -> Ints:
+    """Evenly spaced clear rows, by camera."""
+    rows = sightings.clear_rows(population.period_s)
+    rows = rows[:: 1 + len(rows) // _COHORT]
+    return rows[np.argsort(sightings.camera[rows], kind="stable")]
+
+
+def _levels(
+    sightings: Sightings, rows: Ints, cohort: Ints, evidence: Floats, population: Population
+) -> Floats:
+    """Equations 1 and 2: the evidence that each row's nearest strangers reach.
+
+    The level is `[R,C+1]`, for each camera and then for photos. Among few people a row's nearest
+    sightings are its own person's, so there the model's calibration must be trusted.
+    """
+    people, cameras, seen = population.people, len(population.gap_log_ratios), len(cohort)
+    is_own = sightings.camera[rows, None] == np.append(np.arange(cameras), cameras)
+    level = np.where(is_own, _SAME + _AT_FIRST * _UNSEEN / (_UNSEEN + seen), _OTHER)
+    if not seen:
+        return level
+    evidence = np.where(rows[:, None] == cohort, evidence.mean(axis=1, keepdims=True), evidence)
+    band_end = _BAND_START + min(_BAND_START + _BAND_WIDTH / people, 0.25)
+    several, many = people**2 / (people**2 + 2), people**2 / (people**2 + _MANY**2)
+    edges = np.searchsorted(sightings.camera[cohort], np.arange(cameras + 1))
+    for camera in np.flatnonzero(np.diff(edges) > 1):
+        ranked = np.sort(evidence[:, edges[camera] : edges[camera + 1]], axis=1)[:, ::-1]
+        size = ranked.shape[1]
+        raised = (ranked[:, size // 2] - USUAL_MEDIAN).clip(0)
+        level[:, camera] += _MEDIAN_SHARE * several * size / (size + _UNSEEN) * raised
+        band = ranked[:, math.ceil(_BAND_START * size) : math.ceil(band_end * size) + 1]
+        level[:, camera] += many * (band.mean(axis=1) - _BAND_EXCESS - level[:, camera])
+    return level

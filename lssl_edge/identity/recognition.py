@@ -2,12 +2,13 @@
 
 import heapq
 import math
+from functools import partial
 
 from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.follower import News
 from lssl_edge.gallery.pull import Held
 from lssl_edge.identity.assignment import Assignment, Rules, Situation, assign
-from lssl_edge.identity.linking import CLEAR, Population
+from lssl_edge.identity.linking import ALWAYS, CLEAR, Population
 from lssl_edge.identity.reporting import Account, Reporter
 from lssl_edge.identity.sighting import OpenSighting
 from lssl_edge.identity.stitching import Stitched
@@ -19,7 +20,7 @@ _TIMEOUT_S = 2.0  # in view, after which someone without colour or a name is sai
 _GROWTH = 1.3  # of its view, after which a sighting is decided again
 _LATER_S = (60.0, 900.0)  # after its end it is decided again, since more is known by then
 _LATER_PER_FRAME = 2  # so that no frame waits for many
-_STALE_SHARE = 0.03  # of the window's rows, whose change has the population counted again
+_STALE_SHARE = 0.03  # of the recent rows, whose change has the population counted again
 
 
 class Recogniser:
@@ -35,7 +36,7 @@ class Recogniser:
         self._accounts: dict[int, Account] = {}
         self._decided_weights: dict[OpenSighting, float] = {}
         self._due: list[tuple[float, int, float]] = []  # a heap of times, keys and delays
-        self._population: Population | None = None
+        self._populations: tuple[Population, Population] | None = None
         self._cameras: frozenset[str] = frozenset()
         self._time_s = 0.0
 
@@ -70,7 +71,9 @@ class Recogniser:
 
     def finish(self) -> None:
         """Decide now about the sightings that wait for more to be known."""
-        for key in dict.fromkeys(key for _, key, delay_s in sorted(self._due) if delay_s < SETTLE_S):
+        for key in dict.fromkeys(
+            key for _, key, delay_s in sorted(self._due) if delay_s < SETTLE_S
+        ):
             self._decide(key)
 
     def _update(self, sighting: OpenSighting, *, final: bool) -> None:
@@ -144,7 +147,7 @@ class Recogniser:
             heapq.heappush(self._due, (account.end_s + SETTLE_S, account.key, SETTLE_S))
         # The gallery keeps no crop of nobody's sighting, and a faint one may yet change hands.
         del sighting.appearance.shots[account.confirmed :]
-        if row is None or not account.confirmed or (sighting.clarity >= CLEAR and account.person):
+        if row is None or not account.confirmed or (sighting.clarity == 1 and account.person):
             account.sighting = None
 
     def _revisit(self, key: int, delay_s: float) -> None:
@@ -152,6 +155,8 @@ class Recogniser:
             return
         if delay_s == SETTLE_S:
             del self._accounts[key]
+            if account.person is None:
+                self._window.remove(key)
             return
         self._decide(key)
         delay_s = next(later_s for later_s in (*_LATER_S, SETTLE_S) if later_s > delay_s)
@@ -163,21 +168,36 @@ class Recogniser:
 
     def _decide(self, key: int) -> None:
         window, account = self._window, self._accounts.get(key)
-        if key not in window.rows or account is None or account.is_done:
+        if (
+            key not in window.rows
+            or account is None
+            or account.is_done
+            or account.state == "dismissed"
+        ):
             return
         for sighting, each in self.open.items():
             if each.key in window.rows and not each.is_done:
                 window.extend(window.rows[each.key], sighting.end_s, sighting.distinct_spans)
-        about = self._follower.people, self._rules, self._cameras, self._time_s
-        row = window.rows[key]
-        self._apply(assign(Situation(window, self._counted(), *about), row), row)
+        (recent, whole), people, row = self._counted(), self._follower.people, window.rows[key]
+        now = Situation(window, recent, whole, people, self._rules, self._cameras, self._time_s)
+        self._apply(assign(now, row), row)
 
-    def _counted(self) -> Population:
-        window, last = self._window, self._population
-        is_stale = window.changes > _STALE_SHARE * len(window.rows)
-        if last is None or is_stale or len(last.gap_log_ratios) != len(window.cameras):
+    def _counted(self) -> tuple[Population, Population]:
+        """Of the sightings that are not settled, and of all. Small changes are not followed."""
+        window, sightings, last = self._window, self._window.sightings, self._populations
+        period_s = self._time_s - SETTLE_S, self._time_s + SETTLE_S
+        recent = len(sightings.clear_rows(period_s))
+        if (
+            last is None
+            or window.changes > _STALE_SHARE * recent
+            or abs(last[0].period_s[0] - period_s[0]) > _STALE_SHARE * SETTLE_S
+            or len(last[0].gap_log_ratios) != len(window.cameras)
+        ):
             walks, window.changes = known_walks(self._site, window.cameras), 0
-            last = self._population = Population.of(window.sightings, window.person, walks)
+            count = partial(Population.of, sightings, window.person, walks)
+            own = count(period_s)
+            is_all = recent == len(sightings.clear_rows(ALWAYS))
+            last = self._populations = own, own if is_all else count(ALWAYS)
         return last
 
     def _apply(self, assignment: Assignment, subject: int) -> None:
@@ -238,7 +258,11 @@ class Recogniser:
                 row = window.rows[held.key]  # It has been seen for longer than is stored.
             else:
                 row = window.put(held)
-            window.person[row], window.certain[row], window.pending[row] = person, held.certain, False
+            window.person[row], window.certain[row], window.pending[row] = (
+                person,
+                held.certain,
+                False,
+            )
             if account and account.confirmed and reporter.person_of(account) != person:
                 reporter.give(account, person, is_new=False)
         for key in news.gone:

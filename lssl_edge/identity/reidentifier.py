@@ -120,7 +120,7 @@ class Reidentifier:
         self._times_s[name] = now
         for row, number in zip(np.flatnonzero(seen.sound), seen.caller_ids, strict=True):
             if number != UNTRACKED and (name, number) not in self._caller_ids:
-                self._caller_ids[name, number] = camera, plain_id(track_ids, row)
+                self._caller_ids[name, number] = camera, plain_id(track_ids, int(row))
         recogniser.note_time(name, now)
         self.gallery.footage.note_frame(name, now, seen.frame_bgr)
         recogniser.take(stitched := self._stitchers[name].update(seen))

@@ -110,7 +110,9 @@ class Reporter:
         """Give the caller the person of a sighting's ended tracks, once there is a word on it."""
         if account.ended or account.person:
             person = None if account.state == "dismissed" else self.person_of(account)
-            self._results.finished |= dict.fromkeys(account.tracks[first : account.finished], person)
+            self._results.finished |= dict.fromkeys(
+                account.tracks[first : account.finished], person
+            )
 
     def tell(
         self,
@@ -122,7 +124,7 @@ class Reporter:
     ) -> None:
         """Note an event about a sighting."""
         if account.confirmed and account.state != "dismissed":
-            person, track = self.person_of(account), (account.tracks or [None])[-1]
+            person, track = self.person_of(account), max(account.tracks[-1:], default=None)
             name = None if person is None else self.name_of(person)
             about = account.end_s, account.camera, track, person, name, evidence, account.start_s
             self._results.events.append(Event(kind, *about, previous=previous))
@@ -141,12 +143,17 @@ class Reporter:
         # A long stay's path is written again only now and then.
         if account.ended or sighting.seen_s >= 1.1 * account.saved_s:
             spans = codec.encode_spans(sighting.distinct_spans, account.start_s)
-            seen = replace(seen, spans=spans, path=codec.encode_path(sighting.path, account.start_s))
+            seen = replace(
+                seen, spans=spans, path=codec.encode_path(sighting.path, account.start_s)
+            )
         appearance = sighting.appearance
         has_grown = appearance.weight > (1 if account.ended else 2) * account.saved_weight
         if with_look and has_grown and not self._known_only:
             crops = appearance.crops[: 1 if self._gallery.queue.in_memory else None]
-            jpegs, vector = tuple(map(codec.encode_crop, crops)), codec.encode_vector(appearance.mean)
+            jpegs, vector = (
+                tuple(map(codec.encode_crop, crops)),
+                codec.encode_vector(appearance.mean),
+            )
             look = Look(jpegs, sighting.clarity, self._gallery.fingerprint or "", vector)
             seen = replace(seen, look=look)
         return seen

@@ -20,15 +20,14 @@ Span = tuple[float, float]
 FULL_VIEW_S = 2.0  # of clear view; more hardly improves a mean
 
 _CONFIRMED_S = 0.55  # in view; a detector's false alarms seldom last longer
+_LASTING_S, _CLEAR_S = (
+    0.95,
+    0.2,
+)  # in view and of clear view: less does not show that someone is new
 _SURE_SCORE = 0.65  # of the camera's usual best, which a person reaches once and a shadow does not
 _SPANS_KEPT = 32  # so that a long stay costs no more to compare
 _PATH_STEP_S = 0.25
 _PATH_POINTS = 4096  # A longer path loses every second point, so that it is quick to save.
-
-
-def overlap(first: list[Span], second: list[Span]) -> bool:
-    """Whether two people were in view at the same moment."""
-    return any(a <= d and c <= b for a, b in first for c, d in second)
 
 
 @dataclass(eq=False)
@@ -50,8 +49,10 @@ class OpenSighting:
     distinct_s: float = np.inf
     """From when its box is known not to be a second one on somebody else."""
     best_score: float = 0.0
+    caller_id: int = UNTRACKED
+    """Another tracker's id for its latest box that had one."""
     caller_ids: Counter[int] = field(default_factory=Counter)
-    """How many of its boxes had each of another tracker's ids."""
+    """How many of its boxes had each such id."""
     appearance: Appearance = field(default_factory=Appearance)
     _points: list[tuple[float, float, float, float]] = field(default_factory=list)
 
@@ -85,12 +86,15 @@ class OpenSighting:
 
     @property
     def clarity(self) -> float:
-        """From 0 to 1, where 1 is as good as a photo. A moment's view is never `CLEAR`."""
-        return min(self.appearance.clear_s / FULL_VIEW_S, 1 if self.confirmed else CLEAR / 2)
+        """From 0 to 1, where 1 is as good as a photo. It is `CLEAR` if it can be someone new."""
+        clarity = min(self.appearance.clear_s / FULL_VIEW_S, 1)
+        if self.seen_s >= _LASTING_S and self.appearance.clear_s >= _CLEAR_S:
+            return max(clarity, CLEAR)
+        return min(clarity, CLEAR / 2)
 
     @property
     def distinct_spans(self) -> Floats:
-        """`[N,2]`: when it was someone other than all else in view."""
+        """`[N,2]`: when it was surely someone other than all else in view."""
         spans = np.array([span for span in self.spans if span[1] >= self.distinct_s])
         return spans.reshape(-1, 2).clip(self.distinct_s)
 
@@ -106,7 +110,8 @@ class OpenSighting:
         self.motion = seen.motions[row]
         self.best_score = max(self.best_score, float(seen.scores[row]))
         if seen.caller_ids[row] != UNTRACKED:
-            self.caller_ids[seen.caller_ids[row]] += 1
+            self.caller_id = seen.caller_ids[row]
+            self.caller_ids[self.caller_id] += 1
         points, (width, height) = self._points, seen.size
         if len(points) > 1 and points[-1][0] - points[-2][0] < _PATH_STEP_S:
             points.pop()  # The last point is always the latest.
@@ -126,6 +131,7 @@ class OpenSighting:
         self.seen_s += later.seen_s
         self.distinct_s = min(self.distinct_s, later.distinct_s)
         self.best_score = max(self.best_score, later.best_score)
-        self.caller_ids += later.caller_ids
+        self.caller_id = later.caller_id if later.caller_ids else self.caller_id
+        self.caller_ids.update(later.caller_ids)
         self.appearance.absorb(later.appearance)
         self._points += later._points

@@ -11,8 +11,9 @@ import numpy as np
 
 from lssl_edge.base.arrays import Floats
 from lssl_edge.base.boxes import iou
+from lssl_edge.base.given_boxes import UNTRACKED
 from lssl_edge.identity.appearance import Appearance, Shot
-from lssl_edge.identity.sighting import OpenSighting, overlap
+from lssl_edge.identity.sighting import OpenSighting
 from lssl_edge.model.matcher import Matcher
 from lssl_edge.model.site import SHORT_GAP_S
 from lssl_edge.tracking.cameras import TrackedFrame
@@ -29,9 +30,11 @@ _HALF_WEIGHT = 0.25  # a mean of about one clear crop says half as much as a lon
 # The motion's density counts for less than itself, and has twice a detector's usual jitter, because
 # a track's last boxes are its worst. The gate is about where someone gets who turns back at once.
 _MOTION_SLOPE, _MOTION_FADING, _SLACK, _GATE = 0.4, 1.8, 2.0, 36.0
-_SAME_ID = 4.0  # The caller's tracker is usually right, but a clear difference in looks outweighs it.
+_SAME_ID = (
+    4.0  # The caller's tracker is usually right, but a clear difference in looks outweighs it.
+)
 _SURE = 0.7  # the probability that a link needs
-_UNLIKE = -2.0  # the log ratio below which a track has come to show someone else
+_UNLIKE = 0.0  # the log ratio of looks below which a track has come to show someone else
 
 
 @dataclass(eq=False)
@@ -163,8 +166,9 @@ class Stitcher:
             track.guess = lost[best] if best is not None and column[best] > 0.5 else None
             if track not in due:
                 continue
-            # Without colour nothing can mend a missed link later, so the likelier side is taken.
-            if track.guess in self._lost and (column[best] > _SURE or not track.sighting.appearance):
+            if track.guess in self._lost and (
+                column[best] > _SURE or not track.sighting.appearance
+            ):
                 self._lost.remove(track.guess)
                 track.guess.absorb(track.sighting)
                 track.sighting = track.guess
@@ -190,7 +194,8 @@ def _chances(lost: list[OpenSighting], begun: list[OpenSighting]) -> Floats:
     gaps_s = starts_s - last.time_s
     boxes = np.array([sighting.first_box_xyxy for sighting in begun])
     distance, density = last.fit(boxes, np.maximum(starts_s, last.time_s), _SLACK)
-    same_id = np.array([[bool(a.caller_ids & b.caller_ids) for b in begun] for a in lost])
+    same_id = np.array([s.caller_id for s in lost])[:, None] == [s.caller_id for s in begun]
+    same_id &= [s.caller_id != UNTRACKED for s in begun]
     log_odds = _MOTION_SLOPE * density - _MOTION_FADING * np.log1p(abs(gaps_s))
     log_odds += _log_ratios([s.appearance for s in lost], [s.appearance for s in begun])
     possible = (gaps_s > 0) & (gaps_s <= SHORT_GAP_S) & (distance <= _GATE)
@@ -211,9 +216,10 @@ def _log_ratios(first: list[Appearance], second: list[Appearance]) -> Floats:
         rows, columns = (np.array([each.weight for each in side]) for side in (first, second))
         ratios[np.ix_(rows > 0, columns > 0)] = probes @ galleries.T - _EVEN_EVIDENCE
         ratios *= np.outer(rows / (rows + _HALF_WEIGHT), columns / (columns + _HALF_WEIGHT))
-    return _EVIDENCE_SLOPE * ratios.clip(-100, 100)
+    return np.clip(_EVIDENCE_SLOPE * ratios, -200, 200)
 
 
 def _together(sightings: list[OpenSighting]) -> Floats:
-    """`[N,N]`: 1 for those that were in view at once, and so compete for one link."""
-    return np.array([[overlap(a.spans, b.spans) for b in sightings] for a in sightings], float)
+    """`[N,N]`: 1 for those that were last in view at once, and so compete for one link."""
+    starts_s, ends_s = np.array([each.spans[-1] for each in sightings]).T
+    return np.where((starts_s <= ends_s[:, None]) & (starts_s[:, None] <= ends_s), 1.0, 0.0)

@@ -6,12 +6,17 @@ from typing import Any
 import numpy as np
 
 from lssl_edge.base.arrays import Floats, Ints
-from lssl_edge.model.site import BINS, Site, gap_bins, within
+from lssl_edge.model.site import BINS, GAPS_S, Site, gap_bins, within
 
 _REACHES = (BINS, 20, 4, 1)  # in bins: a whole route, then ever finer
-_PRIOR_LINKS = 10.0  # what the coarser estimate weighs at each scale
+_PRIOR_LINKS = 8.0  # what the coarser estimate weighs at each scale
 _SURPRISE = 0.02  # the share of returns that may come after any gap at all
-_MOST_KNOWN = 300.0  # links that a model's walks count for, so that another kind of day outweighs them
+# Someone who has just left a picture is this many times likelier than others to be back in it, and
+# that fades with this power of the seconds. Both were chosen on the scenes.
+_JUST_LOST, _FADING = 2000.0, 2.4
+_MOST_KNOWN = (
+    300.0  # links that a model's walks count for, so that another kind of day outweighs them
+)
 _MOST_OF_A_PERSON = 32  # sightings, so that staff do not outweigh all visitors
 _MOST_STARTS, _OFFSET_GROWTH = 1024, 32  # These bound the sample of all pairs.
 
@@ -49,7 +54,9 @@ def gap_log_ratios(camera: Ints, times_s: Floats, person: Ints, known: Floats) -
         ratios *= (within(observed, reach) + _PRIOR_LINKS) / (
             within(expected * ratios, reach) + _PRIOR_LINKS
         )
-    return np.log(_SURPRISE + (1 - _SURPRISE) * ratios)
+    log_ratios = np.log(_SURPRISE + (1 - _SURPRISE) * ratios)
+    log_ratios[np.diag_indices(len(known))] += np.log1p(_JUST_LOST / (1 + GAPS_S) ** _FADING)
+    return log_ratios
 
 
 def _linked_pairs(person: Ints) -> tuple[Ints, Ints]:

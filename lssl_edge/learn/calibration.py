@@ -12,12 +12,13 @@ from scipy.special import ndtri
 
 from lssl_edge.base.arrays import Floats
 from lssl_edge.learn.similarity import Similarity
+from lssl_edge.model.evidence import USUAL_MEDIAN
 
 _FALSE_MATCHES_NEEDED = 30  # a rate is read off the data only if that many pairs lie beyond it
 _ANCHORS = (2.0, 4.0)  # the line is exact at these two values of evidence
-# The evidence of the median impostor and of the 90th percentile, with labels on Market-1501's
-# training people. A normal tail would put them at −1.3 and 0.5.
-_BODY_EVIDENCE = (-2.0, 0.3)
+# The evidence of the median impostor and of the 90th percentile. With these, 1% of strangers'
+# sightings reach about 2 on Market-1501's training people.
+_BODY_EVIDENCE = (USUAL_MEDIAN, 0.3)
 
 
 @dataclass(frozen=True)

@@ -81,8 +81,10 @@ def fit(
     linked, people = None, everyone.take(rows).people
     if isinstance(labels, Labels) and labels.tracks_only:
         people = count_people(features, labels.person[rows], labels.camera[rows])
-        linked = link and link_tracks(features, labels, rows, rng, progress, link)
-        everyone = Supervision.of(linked or labels, count)
+        linked = link and link_tracks(features, labels, rows, people, rng, progress, link)
+        # Links within a camera add little to what tracks show, and some of them are wrong.
+        if linked and (across := Supervision.of(linked, count)).crossing:
+            everyone = across
     supervision = everyone.take(rows)
     if not supervision.has_similar_pairs():
         raise InputError("no person has two samples. Give at least two of each, or of most.")
@@ -91,7 +93,8 @@ def fit(
         reduction, features = balanced(
             reduction, features, layout.embedding, supervision, settings, choice, progress
         )
-    tuning = can_tune(supervision) and not linked  # links would reward the settings that made them
+    # Links would reward the settings that made them.
+    tuning = can_tune(supervision) and not (linked and everyone.crossing)
     if prior and dim <= len(prior.diagonal) and only_adjusts(labels, people):
         principal = adjusted(prior, reduction, features, supervision, people, dim)
         choice, tuning = cautious(choice, settings, supervision), False

@@ -16,8 +16,12 @@ from lssl_edge.learn.similarity import Similarity, Space
 from lssl_edge.learn.supervision import Supervision
 from lssl_edge.model.parameters import Parameters
 
-_ROUNDS = 3
+_ROUNDS = 4
 _DIM = 256
+# Every pair gains evidence in step with the share of tracks that are linked so far, since a missed
+# link costs a fit more than a wrong one. The second is divided by the people: among few, many pairs
+# are true, which lowers the line. Chosen on WARD, terrace and Market-1501's training people.
+_BOLDNESS = (0.45, 10.0)
 _LINE_TRACKS = 1000  # whose pairs set the scale of the evidence
 
 Link = Callable[[Ints, Floats, int], Ints]
@@ -29,11 +33,15 @@ def link_tracks(
     features: Floats,
     labels: Labels,
     rows: Ints,
+    people: int,
     rng: np.random.Generator,
     progress: Progress,
     link: Link,
 ) -> Labels:
-    """`labels` with one number for tracks that show one person. `features` are those of `rows`."""
+    """`labels` with one number for tracks that show one person.
+
+    `features` are those of `rows`, which show at least about so many `people`.
+    """
     names, track = np.unique(labels.person[rows], return_inverse=True)
     camera = renumber(labels.camera[rows])
     # Camera means serve only to find the links, so the model needs no camera input.
@@ -44,7 +52,9 @@ def link_tracks(
     samples, means, person = space(coordinates), group_means(coordinates, track), names
     for step in range(_ROUNDS):
         moments = Supervision.of(Labels(person[track], camera), len(track)).moments(samples)
-        model = _as_parameters(Similarity.solve(space, moments, "lssl", choice), means)
+        linked = 1 - len(np.unique(person)) / len(person)
+        gain = linked * (_BOLDNESS[0] + _BOLDNESS[1] / people)
+        model = _as_parameters(Similarity.solve(space, moments, "lssl", choice), means, gain)
         person = link(names, model.vectors(model.project(means)).gallery, model.negative_dims)
         progress("Linking tracks", step + 1, _ROUNDS)
     joined = np.arange(max(labels.person.max(), labels.together.max(initial=0)) + 1)
@@ -52,9 +62,10 @@ def link_tracks(
     return replace(labels, person=joined[labels.person], together=joined[labels.together])
 
 
-def _as_parameters(similarity: Similarity, means: Floats) -> Parameters:
+def _as_parameters(similarity: Similarity, means: Floats, gain: float) -> Parameters:
     scores = similarity.scores(means[:: 1 + len(means) // _LINE_TRACKS])
     line = body_line(scores[np.triu_indices(len(scores), 1)])
     diagonal, turn = (each[..., ::-1] for each in np.linalg.eigh(similarity.cross))
     mahalanobis = turn.T @ similarity.mahalanobis @ turn
-    return Parameters(0 * diagonal, turn, diagonal, mahalanobis, True, line.scale, line.offset)
+    offset = line.offset + gain
+    return Parameters(0 * diagonal, turn, diagonal, mahalanobis, True, line.scale, offset)

@@ -9,6 +9,8 @@ from lssl_edge.base.errors import InputError
 
 MATCH_FALSE_ACCEPT = 0.01
 """What `match` and the page's search allow by default, and so what `evaluate` measures."""
+USUAL_MEDIAN = -2.0
+"""About the evidence of the median pair of strangers."""
 
 
 def acceptance_threshold(candidates: int, false_accept: float) -> float:

@@ -29,9 +29,9 @@ _BINS_PER_ROOT_S = 4
 _EDGES_S = np.square(np.arange(int(_BINS_PER_ROOT_S * DAY_S**0.5) + 2) / _BINS_PER_ROOT_S)
 BINS = len(_EDGES_S)
 _BINS = np.arange(BINS)
-_GAPS_S = np.r_[0, (_EDGES_S[1:] + _EDGES_S[:-1]) / 2]
+GAPS_S = np.r_[0, (_EDGES_S[1:] + _EDGES_S[:-1]) / 2]
 # With no knowledge, a gap is as likely to be seconds as minutes or hours.
-_DEFAULT_RATES = _RETURNING / np.log1p(DAY_S) / (1 + _GAPS_S)
+_DEFAULT_RATES = _RETURNING / np.log1p(DAY_S) / (1 + GAPS_S)
 # In bins, from coarse to fine.
 _REACHES: list[Ints | int] = [BINS, 2 + _BINS // 3, 1 + _BINS // 30, 1]
 
@@ -58,9 +58,7 @@ class CameraCounts:
     """The summed length of its sightings."""
     places: Floats = field(default_factory=lambda: np.zeros((2, UNKNOWN_PLACE + 1)))
     """`[2,places]`: where sightings began, of people who came back and of new people."""
-    walks: dict[str, Floats] = field(
-        default_factory=lambda: defaultdict(lambda: np.zeros(BINS))
-    )
+    walks: dict[str, Floats] = field(default_factory=lambda: defaultdict(lambda: np.zeros(BINS)))
     """For each camera, a histogram of the gaps after which people last seen there appeared here."""
 
     @property
@@ -114,7 +112,7 @@ class Site:
         """
         rates: Floats = _DEFAULT_RATES
         walks = self.cameras[camera].walks[origin]
-        exposure_s = self._exposure_s(origin, _GAPS_S[walks > 0].max(initial=0))
+        exposure_s = self._exposure_s(origin, GAPS_S[walks > 0].max(initial=0))
         for reach in _REACHES:
             observed, expected = within(walks, reach), within(rates * exposure_s, reach)
             rates = rates * (observed + _PRIOR_COUNT) / (expected + _PRIOR_COUNT)
@@ -167,7 +165,7 @@ class Site:
         The longest walk can exceed the time watched, after a pause or where a clock is off.
         """
         counts = self.cameras[origin]
-        old_enough = np.maximum(1 - _GAPS_S[1:] / max(counts.watched_s, 2 * longest_s, 1), 0)
+        old_enough = np.maximum(1 - GAPS_S[1:] / max(counts.watched_s, 2 * longest_s, 1), 0)
         return np.append(counts.dwell_s, counts.sightings * old_enough * np.diff(_EDGES_S))
 
 
@@ -202,7 +200,7 @@ def within(values: Floats, reach: Ints | int) -> Floats:
 
 def _route(origin: str, camera: str, walks: Floats) -> dict[str, Any]:
     quartiles = np.searchsorted(np.cumsum(walks), walks.sum() * np.array([0.25, 0.5, 0.75]))
-    low_s, median_s, high_s = _GAPS_S[quartiles].round(1).tolist()
+    low_s, median_s, high_s = GAPS_S[quartiles].round(1).tolist()
     return {
         "from": origin,
         "to": camera,

@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.clients.site import DEMO, FORMS, row_of
+from tests.tracks import write_tracks
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("node") and (DEMO / "node" / "node_modules").is_dir()),
@@ -14,8 +16,8 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def node(*args, status=0):
-    command = ["node", DEMO / "node" / "match.js", *args]
+def node(*args, status=0, script="match.js"):
+    command = ["node", DEMO / "node" / script, *args]
     result = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert result.returncode == status, result.stderr
     return result.stderr if status else [json.loads(line) for line in result.stdout.splitlines()]
@@ -43,3 +45,20 @@ def test_grey_deep_and_transparent_images_read_as_their_plain_forms(site, tmp_pa
 def test_images_for_a_feature_model_get_the_remedy(site):
     images = site.arguments("pixels", "png")[1:]
     assert "--input pixels" in node(site.model("features"), *images, status=2)
+
+
+@pytest.mark.parametrize(
+    ("form", "timed"), [("pixels", True), ("features", True), ("pixels", False)]
+)
+def test_node_gives_the_people_of_link(site, cli, tmp_path, form, timed):
+    manifest, features, table = (
+        write_tracks(tmp_path, timed=timed),
+        tmp_path / "f.npy",
+        tmp_path / "p.csv",
+    )
+    cli("extract", site.model(form), manifest, "-o", features)
+    cli("link", site.model(form), manifest, "-o", table)
+    with table.open() as file:
+        expected = [row | {"person": int(row["person"])} for row in csv.DictReader(file)]
+    assert node(site.model(form), manifest, features, script="link.js") == expected
+    assert 20 < len({row["person"] for row in expected}) < len(expected) - 20

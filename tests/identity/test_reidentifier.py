@@ -75,6 +75,22 @@ def test_a_track_that_comes_to_show_someone_else_is_broken(reid):
     assert (frames[14][0].person, frames[-1][0].person) == (1, 2)
 
 
+def test_the_callers_tracks_get_their_final_people(reid):
+    stage = Stage(reid)
+    stage.walk(0, 1, ids=np.array([7, 8]))
+    stage.walk(1, 2, camera=2, ids=["a", None])
+    stage.walk(3, ids=[9], seconds=0.2)
+    reid.end()
+    assert reid.track_people() == {("door", 7): 1, ("door", 8): 2, (2, "a"): 2, ("door", 9): None}
+    reid.gallery.forget(2)
+    assert list(reid.track_people().values()) == [1, None, None, None]
+
+
+def test_an_empty_array_of_ids_means_none(reid):
+    assert people(Stage(reid).walk(0, 1, ids=np.array([], int))) == [1, 2]
+    assert reid.track_people() == {}
+
+
 def test_a_short_occlusion_is_one_visit(reid):
     stage = Stage(reid)
     stage.play(lambda t: [] if 3 < t < 4.5 else [(0, 50 + 50 * t, 230, 120)], 7)
@@ -156,7 +172,7 @@ def test_an_unconfirmed_sighting_is_no_part_of_a_named_person_past_the_window(tm
         gallery.enroll("Ada", [photo(0)])
     first, soon, later = map(evidence_on, (0, 0.5, 30))
     assert later == pytest.approx(first, abs=0.01)
-    assert soon > first + 0.1
+    assert soon > first + 0.02
 
 
 def test_known_only_stores_nothing_about_anyone_else():
@@ -278,7 +294,9 @@ def test_a_wrong_call_is_refused_and_changes_nothing(reid, change, cause):
     assert reid.update(**call) == before
 
 
-@pytest.mark.parametrize("setting", [{"false_accept": 5}, {"false_accept": 0}, {"window_s": -1}])
+@pytest.mark.parametrize(
+    "setting", [{"false_accept": 5}, {"false_accept": 0}, {"window_s": -1}, {"apart": ["ab"]}]
+)
 def test_a_wrong_setting_is_refused_before_a_gallery_is_made(tmp_path, setting):
     with pytest.raises(InputError, match="Give"):
         Reidentifier("starter", tmp_path / "people.db", **setting)

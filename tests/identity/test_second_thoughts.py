@@ -17,16 +17,15 @@ def reid():
 def test_a_wrong_return_is_taken_back_when_the_person_turns_up_too(reid):
     stage = Stage(reid)
     stage.walk(0)
-    twin = (0, 380, 230, 120)
+    twin = (0, 380, 230, 140)  # Being nearer, they look a little less like person 1.
     assert stage.play(lambda t: [twin], 2)[-1][0].person == 1
-    stage.play(lambda t: [twin, (0, 50 + 20 * t, 230, 120)], 0.4)
-    stage.play(lambda t: [(0, 58 + 20 * t, 230, 120)], 8)
+    frames = stage.play(lambda t: [twin, (0, 50 + 50 * t, 230, 120)], 3)
+    assert [result.person for result in frames[-1]] == [2, 1]
     stage.wait(5)
     [revised] = [event for event in stage.events if event.kind == "revised"]
-    assert revised.previous == 1 != revised.person
-    assert stage.finished[revised.track] == revised.person
+    assert (revised.previous, revised.person, stage.finished[revised.track]) == (1, 2, 2)
     stored = {sighting.start_s: sighting.person for sighting in reid.gallery.sightings()}
-    assert stored[revised.start_s] == revised.person
+    assert stored[revised.start_s] == 2
 
 
 def test_a_second_box_that_takes_over_from_the_first_is_the_same_person(reid):
@@ -112,3 +111,53 @@ def test_the_same_footage_gives_the_same_sightings_whatever_the_gallery_holds():
     with Reidentifier("starter") as empty, Reidentifier("starter", false_accept=0.001) as other:
         other.gallery.enroll("Ada", [photo(0)])
         assert sightings(empty) == sightings(other)
+
+
+def test_restarts_change_nobody(tmp_path):
+    def people(name, runs):
+        walks = [(person, camera) for camera in "abc" for person in range(8)]
+        for part in np.array_split(np.arange(len(walks)), runs):
+            with Reidentifier("starter", tmp_path / name) as reid:
+                stage = Stage(reid, fps=2)
+                stage.time_s += 8 * part[0]
+                for person, camera in (walks[at] for at in part):
+                    stage.walk(person, camera=camera)
+        with Gallery(tmp_path / name, mode="read") as gallery:
+            return [sighting.person for sighting in gallery.sightings()]
+
+    assert people("whole.db", 1) == people("restarted.db", 6) == 3 * list(range(1, 9))
+
+
+@pytest.mark.parametrize(("hours", "people"), [(1, 1), (5, 2)])
+def test_two_settled_people_stay_two(tmp_path, hours, people):
+    with Reidentifier("starter", tmp_path / "people.db", false_accept=1e-20) as reid:
+        stage = Stage(reid)
+        assert [stage.walk(0)[0].person for _ in range(2)] == [1, 2]
+    with Reidentifier("starter", tmp_path / "people.db") as reid:
+        stage = Stage(reid)
+        stage.wait(hours * 3600)
+        stage.walk(0)
+        reid.end()
+        assert len(reid.gallery) == people
+
+
+def test_a_higher_rate_counts_fewer_people():
+    def counted(false_accept):
+        with Reidentifier("starter", false_accept=false_accept) as reid:
+            stage = Stage(reid, fps=2)
+            for person in 2 * list(range(12)):
+                stage.walk(person, seconds=2)
+            reid.end()
+            return len(reid.gallery)
+
+    assert counted(1e-9) > counted(None) == counted(0.05) == 12
+
+
+@pytest.mark.parametrize(("apart", "people"), [((), 1), ([("hall", "yard")], 2)])
+def test_twins_on_two_cameras_at_once_are_two_if_the_cameras_are_apart(apart, people):
+    with Reidentifier("starter", apart=apart) as reid:
+        stage = Stage(reid, fps=10)
+        for camera in 15 * ["hall", "yard"]:
+            stage.play(lambda t: [(0, 200, 230, 120)], 0.1, camera=camera)
+        reid.end()
+        assert len(reid.gallery) == people

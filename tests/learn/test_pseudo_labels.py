@@ -1,7 +1,10 @@
+from functools import partial
+
 import numpy as np
 
 from lssl_edge.base.labels import Labels
 from lssl_edge.base.progress import silent
+from lssl_edge.identity.labelled import link_tracks_of, sightings_in
 from lssl_edge.learn.pseudo_labels import link_tracks
 
 
@@ -16,7 +19,9 @@ def site(pieces):
 
 
 def link(features, labels):
-    return link_tracks(features, labels, np.arange(len(features)), np.random.default_rng(0), silent)
+    rule = partial(link_tracks_of, sightings_in(labels), labels.together)
+    rows, rng = np.arange(len(features)), np.random.default_rng(0)
+    return link_tracks(features, labels, rows, 30, rng, silent, rule)
 
 
 def test_broken_tracks_are_mended_and_linked_across_cameras():
@@ -32,8 +37,3 @@ def test_tracks_that_shared_a_frame_stay_apart():
     together = np.unique(labels.person).reshape(-1, 2)
     linked = link(features, Labels(labels.person, labels.camera, True, together))
     assert (linked.together[:, 0] != linked.together[:, 1]).all()
-
-
-def test_one_camera_has_nothing_to_link():
-    features, _, labels = site(pieces=1)
-    assert link(features, Labels(labels.person, 0 * labels.camera, True)) is None

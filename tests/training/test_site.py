@@ -8,9 +8,9 @@ import pytest
 
 from lssl_edge import Recipe
 from lssl_edge.base.labels import Labels
+from lssl_edge.identity.labelled import sightings_in, site_of
 from lssl_edge.model.site import Site
 from lssl_edge.training.fit import fit_features
-from lssl_edge.training.site import count_site, sightings_in, walk_log_ratios
 
 CAMERAS = ("door", "till")
 
@@ -42,8 +42,8 @@ def busiest_route(site):
 def test_a_long_gap_or_another_camera_begins_a_sighting():
     time_s = np.array([100, 2, 0, 3, 1, np.nan])
     labels = Labels(np.array([0, 0, 0, 0, 1, 1]), np.array([0, 0, 0, 1, 0, 0]), time_s=time_s)
-    found = [(each.label, each.sighting.camera, list(each.rows)) for each in sightings_in(labels)]
-    assert found == [(0, "0", [2, 1]), (0, "0", [0]), (0, "1", [3]), (1, "0", [4])]
+    found = [(each.label, each.camera, list(each.rows)) for each in sightings_in(labels)]
+    assert found == [(0, "0", [2, 1]), (0, "0", [0]), (0, "1", [3]), (1, "0", [4]), (1, "0", [5])]
 
 
 def test_without_times_there_is_no_site():
@@ -52,7 +52,7 @@ def test_without_times_there_is_no_site():
 
 
 def test_labels_give_the_site_by_counting():
-    site = count_site(sightings_in(shoppers()[1]))
+    site = site_of(sightings_in(labels := shoppers()[1]), labels)
     door, till = site.summary()["cameras"]
     assert (door["sightings"], door["returning_share"], till["returning_share"]) == (80, 0, 1)
     assert door["new_per_hour"] == pytest.approx(180, rel=0.05)
@@ -80,27 +80,6 @@ def test_times_link_tracks_that_looks_alone_do_not():
     tracks = as_tracks(labels)
     by_looks = trained(features, replace(tracks, time_s=None)).training["linked_into"]
     assert 140 <= trained(features, tracks).training["linked_into"] < by_looks - 10
-
-
-def test_tracks_fit_as_well_as_their_best_sightings_and_one_without_times_is_neutral():
-    labels = as_tracks(shoppers()[1])
-    labels.time_s[labels.person == 2] = np.nan
-    labels.time_s[0] += 5000
-    tracks = np.arange(160)
-    log_ratios = walk_log_ratios(sightings_in(labels), tracks, tracks, tracks // 2)
-    table = log_ratios(tracks[::2], tracks[1::2])
-    assert table[0, 0] > 2 > 0 > np.median(table)
-    assert not table[1].any()
-    assert log_ratios(tracks[1::2], tracks[::2]) == pytest.approx(table.T)
-
-
-def test_the_strangers_cosine_is_higher_where_looks_vary_in_few_ways():
-    def measured(people, dim):
-        features, labels = shoppers(people, dim=dim, noise=0.2)
-        return trained(features, as_tracks(labels)).training.get("stranger_cosine")
-
-    assert measured(60, dim=16) > 1.5 * measured(60, dim=64)
-    assert measured(10, dim=64) is None
 
 
 def test_times_reach_the_model_file_and_its_map(cli, tmp_path):
