@@ -151,7 +151,7 @@ def _lane_of(gallery, sighting):
 
 
 def link_tracks(sightings, model, folder):
-    """Each sighting's person by `lssl-edge link`, and its CPU time ÷ that of describing the crops."""
+    """Each sighting's person by `link`, and its CPU time ÷ that of describing the crops."""
     rows = [
         (path, track, each.camera, time_s)
         for track, each in enumerate(sightings)
