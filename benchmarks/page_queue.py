@@ -16,12 +16,12 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks import site_scenes as scenes
 from benchmarks.sites import DATA
 from benchmarks.tables import write_table
-from lssl_edge import Outputs, Reidentifier, watch
+from lssl_edge import Matcher, Outputs, Reidentifier, watch
 from lssl_edge.base.boxes import iou
 from lssl_edge.detection.footage import plan_feed
 from lssl_edge.detection.mot import read_mot
 from lssl_edge.gallery import Gallery
-from lssl_edge.gallery.doubts import Question, answer, questions
+from lssl_edge.identity.doubts import Question, answer, questions
 
 QUESTIONS, RANDOM_RUNS = 20, 10
 HEADER = "Model", "Answers", "Before", "The queue", "Random", "Perfect names", "Share of the way"
@@ -33,6 +33,7 @@ class Run:
 
     scene: scenes.Scene
     gallery: Path
+    matcher: Matcher
     boxes: list
     keys: list
     truths: list
@@ -55,10 +56,10 @@ class Run:
 def watched(scene, model, folder):
     with Reidentifier(model, folder / "people.db") as reidentifier:
         watch(reidentifier, scene.videos, scene.options, Outputs(tracks=folder / "tracks.txt"))
-    return read_run(scene, folder)
+    return read_run(scene, folder, reidentifier.matcher)
 
 
-def read_run(scene, folder):
+def read_run(scene, folder, matcher):
     with Gallery(path := folder / "people.db", mode="read") as gallery:
         sightings = gallery.sightings()
     feed, boxes, keys = plan_feed(scene.videos, scene.options), [], []
@@ -68,7 +69,7 @@ def read_run(scene, folder):
         times_s = scenes.START_S + (given.frame - 1) / feed.frame_rate(camera)
         own = [seen for seen in sightings if seen.camera == camera]
         keys.append([sighting_of(*box, own) for box in zip(given.track, times_s, strict=True)])
-    return Run(scene, path, boxes, keys, list(map(true_people, boxes, scene.truths)))
+    return Run(scene, path, matcher, boxes, keys, list(map(true_people, boxes, scene.truths)))
 
 
 def sighting_of(person, time_s, sightings):
@@ -103,12 +104,19 @@ def reply(run, gallery, question, *, dismisses):
     return answer(gallery, question, same=first is not None and first == second)
 
 
+def seen_together(first, second):
+    pairs = itertools.product(first, second)
+    return any(
+        a.camera == b.camera and a.start_s <= b.end_s and b.start_s <= a.end_s for a, b in pairs
+    )
+
+
 def any_question(gallery):
     people, apart = [person.id for person in gallery.people()], gallery.apart()
     found = [
         Question(*pair, None)
         for pair in itertools.combinations(people, 2)
-        if pair not in apart and gallery.replica.may_merge(*pair)
+        if pair not in apart and not seen_together(*map(gallery.sightings, pair))
     ]
     templates = list(gallery.templates(crops=False))
     held = Counter(template.person for template in templates)
@@ -119,7 +127,7 @@ def any_question(gallery):
 def reviewed(run, choose, dismisses):
     """IDF1 after the questions that `choose` picks."""
     copy = shutil.copy(run.gallery, run.gallery.with_name("reviewed.db"))
-    with Gallery(copy) as gallery:
+    with Gallery(copy, run.matcher) as gallery:
         for _ in range(QUESTIONS):
             if question := choose(gallery):
                 reply(run, gallery, question, dismisses=dismisses)

@@ -45,22 +45,27 @@ export function link(sightings) {
 function levels(all, evidence, people) {
   const cohort = all.filter(({ row }) => row % (1 + Math.floor(all.length / 3072)) === 0);
   const cameras = groupBy(cohort, ({ camera }) => camera).filter((own) => own.length > 1);
-  const usual = (a, camera) => (a.camera === camera ? 2.1 + (2 * 16) / (16 + cohort.length) : 0.35);
   const share = (half) => people ** 2 / (people ** 2 + half);
   const bandEnd = 0.005 + Math.min(0.005 + 0.7 / people, 0.25);
   const table = all.map((a) => {
     const itself = mean(cohort.map(({ row }) => evidence[a.row][row]));
+    const sorted = (some) =>
+      Float32Array.from(some, (b) => (a === b ? itself : evidence[a.row][b.row])).sort();
+    const seen = cohort.length;
+    const some = sorted(cohort.filter((_, at) => at % (1 + Math.floor(seen / 256)) === 0));
+    const width = some[Math.floor(some.length / 2)] - some[Math.floor(some.length / 6)];
+    const wider = (1.6 * share(2) * Math.max(width - 2, 0) * seen) / (seen + 16);
+    const usual = (camera) => wider + (a.camera === camera ? 2.1 + 32 / (16 + seen) : 0.35);
     const entries = cameras.map((own) => {
-      const values = Float32Array.from(own, (b) => (a === b ? itself : evidence[a.row][b.row]));
-      const [ranked, n] = [values.sort().reverse(), own.length];
-      const raised = Math.max(ranked[Math.floor(n / 2)] + 2, 0);
-      const few = usual(a, own[0].camera) + (0.4 * share(2) * raised * n) / (n + 16);
+      const [ranked, n] = [sorted(own).reverse(), own.length];
+      const higher = Math.max(ranked[Math.floor(n / 2)] + 2, 0);
+      const few = usual(own[0].camera) + (0.45 * share(2) * higher * n) / (n + 16);
       const band = mean(ranked.slice(Math.ceil(0.005 * n), Math.ceil(bandEnd * n) + 1));
       return [own[0].camera, few + share(900) * (band - 0.5 - few)];
     });
-    return new Map(entries);
+    return { usual, measured: new Map(entries) };
   });
-  return (a, camera) => table[a.row].get(camera) ?? usual(a, camera);
+  return (a, camera) => table[a.row].measured.get(camera) ?? table[a.row].usual(camera);
 }
 
 /** (3): the log ratio of a pair's gap, from the people found so far. */

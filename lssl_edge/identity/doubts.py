@@ -20,6 +20,7 @@ LEAST_DOUBT = 0.02
 
 LATEST_SIGHTINGS = 2000
 _TOGETHER = 12.0  # log odds against one person, for the share of their time that two had together
+_TRUST = 4.0  # the odds that the rule was right, where two people fit a sighting equally
 _MOST_TOGETHER = 0.4  # A larger share does not come from a few wrong sightings.
 
 
@@ -121,7 +122,7 @@ class _Margins:
             is_rival[owner] = False
             rival = (self._sums[row] / totals)[is_rival].max(initial=JOIN)
             stake_s = min(seconds, max(float(self._totals_s[owner]) - seconds, 1.0))
-            doubt = float(rival**3 / (rival**3 + own**3))
+            doubt = float(rival / (rival + _TRUST * own))
             yield Question(int(self._people[owner]), None, int(window.keys[row]), doubt, stake_s)
 
     def _by_person(self, first: Ints, second: Ints, values: Floats) -> Floats:

@@ -24,9 +24,10 @@ JOIN = 0.09
 """The mean chance of their pairs at which two groups are one person."""
 
 # These were chosen on days cut from Market-1501's training people, on the scenes, PETS09 and WARD.
-# (1) Among few people: the level for the same camera and for another; what the first gains while
-# little has been seen; and the share of a raised median that is added.
-_SAME, _OTHER, _AT_FIRST, _MEDIAN_SHARE = 2.1, 0.35, 2.0, 0.4
+# (1) Among few people: the level for the same camera and for another, and what the first gains
+# while little has been seen. It rises where strangers score higher or more widely than usual.
+_SAME, _OTHER, _AT_FIRST = 2.1, 0.35, 2.0
+_MEDIAN_SHARE, _WIDTH_SHARE, _USUAL_WIDTH = 0.45, 1.6, 2.0
 # (2) Among many: the band of ranks begins here, widens with 1/P, and lies this far over the level.
 _BAND_START, _BAND_WIDTH, _BAND_EXCESS = 0.005, 0.7, 0.5
 _MANY = 30.0  # people, at which (1) and (2) count alike
@@ -214,12 +215,15 @@ def _levels(
     evidence = np.where(rows[:, None] == cohort, evidence.mean(axis=1, keepdims=True), evidence)
     band_end = _BAND_START + min(_BAND_START + _BAND_WIDTH / people, 0.25)
     several, many = people**2 / (people**2 + 2), people**2 / (people**2 + _MANY**2)
+    some = np.sort(evidence[:, :: 1 + seen // 256], axis=1)  # Its lower half is all strangers.
+    wider = (some[:, [some.shape[1] // 2]] - some[:, [some.shape[1] // 6]] - _USUAL_WIDTH).clip(0)
+    level += several * _WIDTH_SHARE * wider * seen / (seen + _UNSEEN)
     edges = np.searchsorted(sightings.camera[cohort], np.arange(cameras + 1))
     for camera in np.flatnonzero(np.diff(edges) > 1):
         ranked = np.sort(evidence[:, edges[camera] : edges[camera + 1]], axis=1)[:, ::-1]
         size = ranked.shape[1]
-        raised = (ranked[:, size // 2] - USUAL_MEDIAN).clip(0)
-        level[:, camera] += _MEDIAN_SHARE * several * size / (size + _UNSEEN) * raised
+        higher = (ranked[:, size // 2] - USUAL_MEDIAN).clip(0)
+        level[:, camera] += several * _MEDIAN_SHARE * higher * size / (size + _UNSEEN)
         band = ranked[:, math.ceil(_BAND_START * size) : math.ceil(band_end * size) + 1]
         level[:, camera] += many * (band.mean(axis=1) - _BAND_EXCESS - level[:, camera])
     return level

@@ -16,7 +16,7 @@ from lssl_edge.learn.similarity import Similarity, Space
 from lssl_edge.learn.supervision import Supervision
 from lssl_edge.model.parameters import Parameters
 
-_ROUNDS = 4
+_ROUNDS = 3  # More find no more true links, and only confirm chance ones.
 _DIM = 256
 # Every pair gains evidence in step with the share of tracks that are linked so far, since a missed
 # link costs a fit more than a wrong one. The second is divided by the people: among few, many pairs

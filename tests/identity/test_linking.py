@@ -43,6 +43,12 @@ def test_few_regulars_and_a_crowd_are_both_counted(people, each):
     assert agreement(linked(sightings(person)), person) > 0.9
 
 
+def test_a_model_whose_evidence_is_too_large_does_not_make_everyone_one():
+    given = sightings(np.arange(24).repeat(3))
+    given.vectors[:, :-2] *= 1.5
+    assert len(set(linked(given))) >= 18
+
+
 def test_people_who_each_pass_once_stay_apart():
     assert len(set(linked(sightings(np.arange(400))))) > 380
 

@@ -72,7 +72,7 @@ def test_cameras_that_share_nobody_get_no_busy_route():
     features, labels = shoppers(160)
     kept = labels.person % 2 == labels.camera
     site = Site(trained(features[kept], as_tracks(labels.take(kept))).site)
-    assert all(camera["returning_share"] < 0.05 for camera in site.summary()["cameras"])
+    assert busiest_route(site)["walks"] < 20  # Shared people give over 70.
 
 
 def test_times_link_tracks_that_looks_alone_do_not():
