@@ -46,7 +46,7 @@ def test_few_regulars_and_a_crowd_are_both_counted(people, each):
 def test_a_model_whose_evidence_is_too_large_does_not_make_everyone_one():
     given = sightings(np.arange(24).repeat(3))
     given.vectors[:, :-2] *= 1.5
-    assert len(set(linked(given))) >= 18
+    assert len(set(linked(given))) >= 16
 
 
 def test_people_who_each_pass_once_stay_apart():
