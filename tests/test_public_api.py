@@ -22,7 +22,7 @@ INTERNAL = {
     "Gallery": "apart confirmed location older_than replica site templates",
     "InputError": "__init__",
     "LsslEdgeError": "__init__",
-    "Matcher": "comparing",
+    "Matcher": "comparing file",
     "ModelInfo": "__init__ to_metadata",
     "Recipe": "encoder graph_input takes_pixels",
     "Reidentifier": "matcher",
