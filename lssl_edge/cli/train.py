@@ -67,12 +67,12 @@ def train(
         with progress_bars() as progress:
             info = train_from_gallery(data[0], output, recipe, progress=progress)
     elif dataset is None:
-        from lssl_edge.sources.names import has_live_source
+        from lssl_edge.sources.names import is_live
         from lssl_edge.training.footage import train_from_footage
 
         if labels or pairs:
             raise InputError("video needs no labels. Leave --labels and --pairs out.")
-        if footage.seconds is None and has_live_source(data):
+        if footage.seconds is None and any(map(is_live, data)):
             raise InputError("a live camera never ends. Say how long to watch, as --seconds 600.")
         options = footage.for_library(threads, provider)
         # Ctrl-C shortens --seconds. Otherwise it abandons the run, whose files can be read again.

@@ -71,6 +71,10 @@ class VideoOptions:
         list[str] | None,
         option("[CAMERA=]TIME", "When a recording began, such as 2025-03-01T09:30:00."),
     ] = None
+    file_times: Annotated[
+        str | None,
+        option("PATTERN", "How files' names give their times, such as '%d.%m.%Y %H-%M-%S'."),
+    ] = None
     trust_cert: Annotated[
         list[str] | None,
         option("[CAMERA=]FILE", "Trust a camera's self-signed certificate (PEM), or 'any'."),

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lssl_edge.base.arrays import Floats
@@ -18,16 +18,19 @@ from lssl_edge.detection.fixtures import PATIENCE_S, PREVIEW_FPS, WithoutFixture
 from lssl_edge.detection.light import LightMeter
 from lssl_edge.detection.motion.detector import MotionDetector
 from lssl_edge.detection.zones import Areas, Zone
+from lssl_edge.sources.connection import Access, parse_proxy, parse_trusted
 from lssl_edge.sources.feed import Feed
 from lssl_edge.sources.frame import Frame, Health, Notify, ignore
-from lssl_edge.sources.names import Live, Recorded, for_cameras, parse_sources, split_name
-from lssl_edge.sources.per_camera import access_of, shapes_of
+from lssl_edge.sources.names import Live, Recorded, parse_sources, split_name
+from lssl_edge.sources.per_camera import for_cameras, one_for_each
 from lssl_edge.sources.playlist import plan_playlists
+from lssl_edge.sources.shape import Shape, parse_aspect, parse_rotation
 
 _NIGHT_AFTER_S = 2.0  # a flicker between grey and colour is not worth an event
+_LISTS = ("detections", "start_time", "zone", "exclude", "rotate", "aspect", "trust_cert", "proxy")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FootageOptions:
     """How to read video. Each field is the command-line option of the same name."""
 
@@ -38,10 +41,10 @@ class FootageOptions:
     source_fps: float | None = None
     seconds: float | None = None
     start_time: Sequence[str] = ()
+    file_times: str | None = None
     zone: Sequence[str] = ()
     threads: int | None = None
     provider: str | None = None
-    _: KW_ONLY
     classes: Sequence[str | int] = ()
     rotate: Sequence[str] | int = ()
     aspect: Sequence[str] | float = ()
@@ -51,23 +54,20 @@ class FootageOptions:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "classes", parse_classes(self.classes))
-        for name in ("rotate", "aspect", "exclude", "trust_cert", "proxy"):
+        for name in _LISTS:
             object.__setattr__(self, name, _texts(getattr(self, name)))
-        for text in self.exclude:
-            Zone.parse(split_name(text)[1], "--exclude")
-        for name in ("detections", "start_time", "zone"):  # one value stands for a list of one
-            if isinstance(value := getattr(self, name), str | os.PathLike):
-                object.__setattr__(self, name, (value,))
+        for option, texts in (("--zone", self.zone), ("--exclude", self.exclude)):
+            for text in texts:
+                Zone.parse(split_name(text)[1], option)
         for name in ("fps", "source_fps", "seconds"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise InputError(f"--{name.replace('_', '-')} is {value}. Give a number above 0.")
-        for text in self.zone:
-            Zone.parse(split_name(text)[1])
         if self.min_score is not None and math.isnan(self.min_score):
             raise InputError("--min-score is not a number. Give one, such as 0.5.")
 
 
 def _texts(given: Sequence[PathLike] | PathLike | float) -> tuple[str, ...]:
+    """One value stands for a list of one."""
     values = [given] if isinstance(given, str | os.PathLike | float | int) else given
     return tuple(map(str, values))
 
@@ -107,13 +107,17 @@ def read_footage(
 
 def plan_feed(sources: Sequence[PathLike], options: FootageOptions) -> Feed:
     """Name the cameras, check the files and place them in time."""
-    parsed = parse_sources([sources] if isinstance(sources, str | os.PathLike) else sources)
+    parsed = parse_sources(_texts(sources), options.file_times)
     recorded = [source for source in parsed if isinstance(source, Recorded)]
     playlists = plan_playlists(recorded, options.start_time, options.source_fps)
     live = [source for source in parsed if isinstance(source, Live)]
     cameras = [source.camera for source in parsed]
-    shapes = shapes_of(cameras, _texts(options.rotate), _texts(options.aspect))
-    access = access_of(cameras, _texts(options.trust_cert), options.proxy)
+    turns = one_for_each(_texts(options.rotate), cameras, "--rotate", parse_rotation)
+    aspects = one_for_each(_texts(options.aspect), cameras, "--aspect", parse_aspect)
+    trusted = one_for_each(_texts(options.trust_cert), cameras, "--trust-cert", parse_trusted)
+    proxies = one_for_each(options.proxy, cameras, "--proxy", parse_proxy)
+    shapes = {name: Shape(turns.get(name, 0), aspects.get(name)) for name in cameras}
+    access = {name: Access(trusted.get(name), proxies.get(name)) for name in cameras}
     return Feed(playlists, live, options.fps, options.seconds, shapes, access)
 
 

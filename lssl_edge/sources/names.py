@@ -7,10 +7,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lssl_edge.base.errors import InputError
+from lssl_edge.base.errors import InputError, warn
 from lssl_edge.base.files import PathLike, natural_key
 from lssl_edge.sources.addresses import SCHEME, VARIABLE, Address, parse_address, read_variable
-from lssl_edge.sources.recorders import Named, by_camera, in_order, read_path, walk
+from lssl_edge.sources.file_times import DatedFile, fits, read_path
+from lssl_edge.sources.recorders import by_camera, in_order, walk
 
 VIDEO_SUFFIXES = frozenset(
     {".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts"}
@@ -27,7 +28,7 @@ class Recorded:
     """One camera's video files or image folders, in the order in which they were recorded."""
 
     camera: str
-    files: tuple[Named, ...]
+    files: tuple[DatedFile, ...]
     in_folder: bool = False
     """They were found, and not typed one by one."""
 
@@ -66,9 +67,12 @@ def is_video_source(argument: PathLike) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def has_live_source(arguments: Sequence[PathLike]) -> bool:
-    """Whether reading these sources would go on until it is stopped."""
-    return any(isinstance(source, Live) for source in parse_sources(arguments))
+def is_live(argument: PathLike) -> bool:
+    """Whether reading a source would go on until it is stopped."""
+    place = split_name(argument)[1]
+    if variable := VARIABLE.fullmatch(place):
+        place = read_variable(variable[1])
+    return bool(SCHEME.match(place)) or is_webcam(place)
 
 
 def is_sequence(folder: Path) -> bool:
@@ -76,42 +80,21 @@ def is_sequence(folder: Path) -> bool:
     return (folder / "seqinfo.ini").is_file() or (folder / "img1").is_dir()
 
 
-def parse_sources(arguments: Sequence[PathLike]) -> list[Source]:
+def parse_sources(arguments: Sequence[PathLike], file_times: str | None = None) -> list[Source]:
     """One source for each camera. Files that are given the same `NAME=` follow one another."""
     if not arguments:
         raise InputError("no source was given. Give a video, a webcam's number or a stream.")
     named: dict[str, Source] = {}
-    parsed = _with_days_joined([pair for argument in arguments for pair in _parse(argument)])
+    parsed = _with_days_joined([pair for each in arguments for pair in _parse(each, file_times)])
+    paths = [path for _, source in parsed if isinstance(source, Recorded) for path in source.paths]
+    if file_times and paths and not any(fits(file_times, path) for path in paths):
+        raise InputError(f"--file-times {file_times}: fits no file. Compare it with {paths[0]}.")
     for name, source in parsed:
         if name is not None:
             named[name] = _join(named.get(name), replace(source, camera=name))
     unnamed = iter(_with_distinct_names([s for name, s in parsed if name is None], named))
     ordered = [next(unnamed) if name is None else named[name] for name, _ in parsed]
     return list({source.camera: source for source in ordered}.values())
-
-
-def for_cameras(
-    values: Sequence[str], cameras: Collection[str], option: str, *, bare_is_all: bool = False
-) -> dict[str, list[str]]:
-    """Sort an option's `CAMERA=VALUE`s by camera. With one camera its name may be left out.
-
-    With `bare_is_all`, a value without a name is every camera's, and comes before their own.
-    """
-    bare = [text for text in values if bare_is_all and split_name(text)[0] is None]
-    found = {camera: bare.copy() for camera in cameras if bare}
-    for text in values:
-        name, value = split_name(text)
-        if name is None and bare_is_all:
-            continue
-        if name is None and len(cameras) == 1:
-            (name,) = cameras
-        if name is None or name not in cameras:
-            raise InputError(
-                f"{option} {text}: does not name one of the cameras ({', '.join(cameras)}). "
-                f"Write {option} CAMERA={value}."
-            )
-        found.setdefault(name, []).append(value)
-    return found
 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -143,10 +126,15 @@ def _holds_footage(folder: Path) -> bool:
     return dated > 0 and dated >= sum(read_path(image).start_s is None for image in images)
 
 
-def _parse(argument: PathLike) -> list[tuple[str | None, Source]]:
+def _parse(argument: PathLike, file_times: str | None) -> list[tuple[str | None, Source]]:
     """Each camera of an argument, with the name that the user gave it, if any."""
     name, place = split_name(argument)
-    sources = _parse_place(place)
+    sources = _parse_place(place, file_times)
+    alone = [
+        s for s in sources if isinstance(s, Recorded) and len(s.files) == 1 and s.files[0].label
+    ]
+    if name is None and len(alone) == len(sources) > 2:
+        warn(f"{place}: each file is taken for a camera. If they are one, give it as NAME={place}.")
     if name is None or len(sources) == 1:
         return [(name, source) for source in sources]
     files = in_order(file for s in sources if isinstance(s, Recorded) for file in s.files)
@@ -157,7 +145,7 @@ def _parse(argument: PathLike) -> list[tuple[str | None, Source]]:
     return [(f"{name}-{source.camera}", source) for source in sources]
 
 
-def _parse_place(place: str) -> list[Source]:
+def _parse_place(place: str, file_times: str | None) -> list[Source]:
     if variable := VARIABLE.fullmatch(place):
         place = read_variable(variable[1])
     if SCHEME.match(place):
@@ -171,22 +159,19 @@ def _parse_place(place: str) -> list[Source]:
         raise InputError(_missing(place))
     path = Path(place)
     if not path.is_dir():
-        return [Recorded(path.stem, (read_path(path),))]
-    if is_sequence(path) or not (videos := _videos_below(path)):
-        return [Recorded(path.resolve().name, (Named(path, None, ()),))]
+        return [Recorded(path.stem, (read_path(path, file_times),))]
+    if is_sequence(path) or not (videos := _videos_below(path, file_times)):
+        return [Recorded(path.resolve().name, (DatedFile(path),))]
     return [Recorded(name, tuple(row), True) for name, row in by_camera(path, videos).items()]
 
 
-def _videos_below(folder: Path) -> list[Named]:
+def _videos_below(folder: Path, file_times: str | None) -> list[DatedFile]:
     """Beside a folder's own videos or frames, only a recorder's files count in its subfolders."""
     from lssl_edge.base.images import IMAGE_SUFFIXES
 
     has_own = bool(files_in(folder, VIDEO_SUFFIXES | IMAGE_SUFFIXES))
-    return [
-        file
-        for file in map(read_path, walk(folder, VIDEO_SUFFIXES))
-        if not has_own or file.start_s is not None or file.path.parent == folder
-    ]
+    files = (read_path(path, file_times) for path in walk(folder, VIDEO_SUFFIXES))
+    return [f for f in files if not has_own or f.start_s is not None or f.path.parent == folder]
 
 
 def _with_days_joined(

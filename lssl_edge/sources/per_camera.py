@@ -1,34 +1,39 @@
 """Options that hold for all cameras or, written `CAMERA=VALUE`, for one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
-from lssl_edge.sources.connection import Access, parse_proxy, parse_trusted
-from lssl_edge.sources.names import for_cameras
-from lssl_edge.sources.shape import Shape, parse_aspect, parse_rotation
+from lssl_edge.base.errors import InputError
+from lssl_edge.sources.names import split_name
 
 _Value = TypeVar("_Value")
 
 
-def shapes_of(
-    cameras: Sequence[str], rotate: Sequence[str], aspect: Sequence[str]
-) -> dict[str, Shape]:
-    """Each camera's shape, from `[CAMERA=]VALUE` texts."""
-    turns = _chosen(rotate, cameras, "--rotate", parse_rotation)
-    aspects = _chosen(aspect, cameras, "--aspect", parse_aspect)
-    return {camera: Shape(turns.get(camera, 0), aspects.get(camera)) for camera in cameras}
+def for_cameras(
+    values: Sequence[str], cameras: Collection[str], option: str, *, bare_is_all: bool = False
+) -> dict[str, list[str]]:
+    """Sort an option's `CAMERA=VALUE`s by camera. With one camera its name may be left out.
+
+    With `bare_is_all`, a value without a name is every camera's, and comes before their own.
+    """
+    bare = [text for text in values if bare_is_all and split_name(text)[0] is None]
+    found = {camera: bare.copy() for camera in cameras if bare}
+    for text in values:
+        name, value = split_name(text)
+        if name is None and bare_is_all:
+            continue
+        if name is None and len(cameras) == 1:
+            (name,) = cameras
+        if name is None or name not in cameras:
+            raise InputError(
+                f"{option} {text}: does not name one of the cameras ({', '.join(cameras)}). "
+                f"Write {option} CAMERA={value}."
+            )
+        found.setdefault(name, []).append(value)
+    return found
 
 
-def access_of(
-    cameras: Sequence[str], trust_cert: Sequence[str], proxy: Sequence[str]
-) -> dict[str, Access]:
-    """How each camera may be reached, from `[CAMERA=]VALUE` texts."""
-    trusted = _chosen(trust_cert, cameras, "--trust-cert", parse_trusted)
-    proxies = _chosen(proxy, cameras, "--proxy", parse_proxy)
-    return {camera: Access(trusted.get(camera), proxies.get(camera)) for camera in cameras}
-
-
-def _chosen(
+def one_for_each(
     texts: Sequence[str], cameras: Sequence[str], option: str, parse: Callable[[str], _Value]
 ) -> dict[str, _Value]:
     """A camera's own value overrules the one for all, and a later one an earlier."""

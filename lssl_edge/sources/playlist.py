@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Protocol
 
 from lssl_edge.base.errors import InputError, warn
 from lssl_edge.base.ffmpeg import av
 from lssl_edge.base.times import LAST_TIME_S, clock_text, duration_text, parse_time
+from lssl_edge.sources.file_times import pattern_to_try
 from lssl_edge.sources.frame import Frame, Health, Notify, RateLimiter
 from lssl_edge.sources.names import Recorded
 from lssl_edge.sources.recording import Recording, open_recording
@@ -210,6 +212,8 @@ def plan_playlists(
     """Check the files. Cameras without any time begin together, and end by now."""
     starts = _starts_by_clip(sources, start_times)
     clips = {source.camera: tuple(_clips(source, starts, fps)) for source in sources}
+    for row in clips.values():
+        _warn_of_doubtful_names(row)
     rows = [[clip.recording for clip in row if clip.recording] for row in clips.values()]
     if sources and not any(rows):
         open_recording(sources[0].paths[0], fps)  # This raises, and names the cause.
@@ -233,6 +237,24 @@ def _clips(
                 recording = open_recording(file.path, fps)
         readable += recording is not None
         yield Clip(file.path, recording, starts.get((source.camera, index)), file.start_s)
+
+
+def _warn_of_doubtful_names(clips: Sequence[Clip]) -> None:
+    undated = (c.path for c in clips if c.named_s is None and c.start_s is None)
+    for path in islice(filter(Path.is_file, undated), _MOST_CHECKED):
+        if pattern := pattern_to_try(path):
+            warn(
+                f"{path}: its name seems to hold a time, which is not read. Try --file-times "
+                f"'{pattern}', after checking the order of day and month; or give --start-time."
+            )
+            break
+    for first, second in pairwise(clips):
+        if first.named_s is not None and first.named_s == second.named_s:
+            warn(
+                f"{second.path}: begins together with {first.path.name}, but is read after it, as "
+                "the same camera. If they are two, give the part that is the time as --file-times."
+            )
+            break
 
 
 def _start_time(text: str) -> float:

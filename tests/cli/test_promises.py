@@ -93,7 +93,7 @@ def test_no_output_replaces_an_input(clip, write, tmp_path):
         lambda: train(tmp_path, manifest),
         lambda: train(tmp_path, photo),
         lambda: train_from_footage([f"door={clip}"], clip),
-        lambda: train_from_footage([clip], boxes, options=FootageOptions(f"door={boxes}")),
+        lambda: train_from_footage([clip], boxes, options=FootageOptions(detections=boxes)),
     ):
         with pytest.raises(InputError, match="is also an input"):
             mistake()

@@ -1,5 +1,6 @@
 """Recorders' folders, on a machine whose clock is one hour ahead of UTC."""
 
+import re
 import time
 from datetime import datetime, timezone
 from pathlib import Path
@@ -21,7 +22,7 @@ LAYOUTS = {
     "Hikvision": ("{c}_2025030110{m}{s}.mp4", "ch01", "ch02"),
     "iVMS": ("2025-03-01/{c}_2025030110{m}{s}000.mp4", "10.0.0.9_01", "10.0.0.9_02"),
     "Dahua": ("7K0/2025-03-01/{c}/dav/10/10.{m}.{s}-10.59.00[M][0@0][0].dav", "001", "002"),
-    "Dahua's export": ("{c}_2025030110{m}{s}_20250301105900.dav", "NVR_ch1_main", "NVR_ch2_main"),
+    "Dahua's export": ("{c}_main_2025030110{m}{s}_20250301105900.dav", "NVR_ch1", "NVR_ch2"),
     "Reolink": ("2025/03/01/{c}_2025030110{m}{s}.mp4", "Door_00", "Till_01"),
     "Reolink's card": ("{c}/2025-03-01/RecM02_DST20250301_10{m}{s}_105900_6D{m}8.mp4", "a", "b"),
     "Blue Iris": ("{c}.20250301_09{m}{s}Z.bvr", "Cam1", "Cam2"),
@@ -29,10 +30,12 @@ LAYOUTS = {
     "motion": ("{c}/1{m}-2025030110{m}{s}.mkv", "door", "till"),
     "motion in one folder": ("{c}-{m}-2025030110{m}{s}.mkv", "1", "2"),
     "motionEye": ("{c}/2025-03-01/10-{m}-{s}.mp4", "Camera1", "Camera2"),
-    "MediaMTX": ("{c}/2025-03-01_10-{m}-{s}-123456.mp4", "door", "till"),
-    "Axis": ("{c}/20250301/10/20250301_10{m}{s}_A/20250301_10/20250301_10{m}{s}_B.mkv", "a", "b"),
+    "MediaMTX": ("{c}/2025-03-01_10-{m}-{s}-000000.mp4", "door", "till"),
+    "simple-nvr": ("{c}/2025/03/01/2025-03-01T10 {m} {s}.mkv", "door", "till"),
+    "UniFi Protect": ("{c} - 3-1-2025, 10.{m}.{s}am.mp4", "Front Door", "Till"),
+    "an offset": ("{c}/2025-03-01T04-{m}-{s}-0500.mp4", "door", "till"),
+    "a folder an hour": ("{c}/2025-03-01/10/20250301_10{m}{s}.mp4", "door", "till"),
     "a folder a day": ("2025-03-01/{c}_10-{m}-{s}.mp4", "door", "till"),
-    "channels as folders": ("20250301/{c}/10{m}{s}.mp4", "01", "10"),
     "names at the end": ("2025-03-01 10.{m}.{s} {c}.mp4", "door", "till"),
 }
 
@@ -57,10 +60,10 @@ def record(name, first=1):
     return write_numbered(touch(name), 3, first)
 
 
-def cameras(*folders):
+def cameras(*folders, file_times=None):
     return {
         s.camera: [f.start_s and f.start_s - NINE_S for f in s.files]
-        for s in parse_sources(folders)
+        for s in parse_sources(folders, file_times)
     }
 
 
@@ -78,6 +81,65 @@ def test_a_recorders_folder_gives_its_cameras_and_times(maker):
         touch(f"nvr/{litter}")
     assert cameras("nvr") == {first: [0, 2405], second: [0]}
     assert is_video_source("nvr")
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("{c}_01.03.2025_10-40-05.mp4", "%d.%m.%Y_%H-%M-%S"),
+        ("{c} 1 Mar 2025 10.40.05.mp4", "%d %b %Y %H.%M.%S"),
+        ("{c} 2025-03-01 10.40.05 AM.mp4", "%Y-%m-%d %I.%M.%S %p"),
+        ("20250301/{c}/104005.mp4", "%Y%m%d/{camera}/%H%M%S"),
+        ("{c}-1740822005.mp4", "%s"),
+    ],
+)
+def test_another_time_is_not_guessed_and_the_pattern_that_is_suggested_reads_it(name, pattern):
+    paths = [record(f"nvr/{name.format(c=camera)}".replace("mp4", "avi")) for camera in "ab"]
+    assert cameras(paths[0]) == {paths[0].stem: [None]}
+    with pytest.warns(UserWarning, match=re.escape(f"--file-times '{pattern}'")):
+        read(paths[0])
+    assert cameras("nvr", file_times=pattern) == {"a": [2405], "b": [2405]}
+    assert minutes(read(paths[0], file_times=pattern)[0]) == [2405 / 60]
+
+
+def test_a_pattern_can_pass_over_a_part_of_the_name():
+    touch("door/20250301_090000_x7.mp4")
+    touch("door/20250301_090100_k2.mp4")
+    touch("door/20250301_090200_p4.mp4")
+    with pytest.warns(UserWarning, match="each file is taken for a camera"):
+        assert list(cameras("door")) == ["k2", "p4", "x7"]
+    assert cameras("door", file_times="%Y%m%d_%H%M%S_*.mp4") == {"door": [-3600, -3540, -3480]}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [("%Y%m%d%Q", "%Q is not read"), ("%H%M", "a year"), ("%Y%m%d%I", "%p"), ("%s", "fits no")],
+)
+def test_a_wrong_pattern_is_refused(pattern, cause):
+    with pytest.raises(InputError, match=cause):
+        cameras(touch("door/20250301_090000.mp4"), file_times=pattern)
+
+
+def test_a_substream_is_no_second_camera():
+    touch("door/RecS01_20250301_100001_100100_6D28808_1A468F.mp4")
+    assert cameras("door") == {"door": [1]}
+    touch("door/RecM01_20250301_100000_100100_6D28808_9B2231F.mp4")
+    with pytest.warns(UserWarning, match="RecS01.* substream"):
+        assert cameras("door") == {"door": [0]}
+
+
+def test_two_files_within_a_second_stay_one_camera():
+    touch("door/2025-03-01_10-00-00-250000.mp4")
+    touch("door/2025-03-01_10-00-00-750000.mp4")
+    assert cameras("door") == {"door": [0.25, 0.75]}
+
+
+def test_files_of_one_camera_that_begin_together_are_pointed_out():
+    record("nvr/1-20250301100000.avi")
+    record("nvr/2-20250301100000.avi")
+    with pytest.warns(UserWarning, match="begins together .* --file-times"):
+        read("nvr")
+    assert cameras("nvr", file_times="%Y%m%d%H%M%S") == {"1": [0], "2": [0]}
 
 
 def test_any_level_of_the_tree_may_be_given():
