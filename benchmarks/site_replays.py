@@ -48,7 +48,7 @@ def market_sightings(folder):
         sightings = [
             Sighting(
                 person[each[0]],
-                data.camera_names[camera[each[0]]],
+                data.labels.camera_names[camera[each[0]]],
                 time_s[each].mean(),
                 [data.paths[row] for row in each],
             )

@@ -44,8 +44,7 @@ class Dataset:
     """`[N,D]` finite numbers of the file's own type; a large `.npy` is memory-mapped."""
     labels: Labels | Pairs | None = None
     person_names: tuple[str, ...] = ()
-    """Indexed by `labels.person`, as `camera_names` is by `labels.camera`."""
-    camera_names: tuple[str, ...] = ()
+    """Indexed by `labels.person`."""
     row_names: list[str] | None = None
     """What a feature table calls its rows, or else where they were before some were left out."""
     roles: Ints | None = None

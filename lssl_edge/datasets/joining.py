@@ -64,7 +64,7 @@ def _join_people(joined: Dataset, parts: Sequence[Dataset]) -> Dataset:
         if part.labels.time_s is not None:
             times.append(part.labels.time_s)
         people += part.person_names
-        cameras += [f"{part.source}:{name}".rstrip(":") for name in part.camera_names]
+        cameras += [f"{part.source}:{name}".rstrip(":") for name in part.labels.camera_names]
         tracks_only |= part.labels.tracks_only
     notes = joined.notes
     shared = [name for name, count in Counter(people).items() if name and count > 1]
@@ -85,6 +85,5 @@ def _join_people(joined: Dataset, parts: Sequence[Dataset]) -> Dataset:
             camera_names=tuple(cameras),
         ),
         person_names=tuple(people),
-        camera_names=tuple(cameras),
         notes=notes,
     )

@@ -79,7 +79,6 @@ class Listing:
                 person, camera, kind == "track", time_s=time_s, camera_names=camera_names
             ),
             person_names=names,
-            camera_names=camera_names,
             notes=(*self.notes, *notes),
         )
 

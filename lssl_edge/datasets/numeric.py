@@ -1,7 +1,6 @@
 """Tables of numbers: where they start, what separates them and which decimal mark they use."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,17 +9,11 @@ from lssl_edge.base.arrays import Floats
 from lssl_edge.datasets.table import Header, TextFile, split_line
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I)
-_TYPOGRAPHY = str.maketrans("−", "-", "\u00a0\u202f")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(plain_digits(cell)) is not None
-
-
-def plain_digits(cell: str) -> str:
-    """A number without full-width digits, a typographic minus or unbreakable spaces."""
-    return cell if cell.isascii() else unicodedata.normalize("NFKC", cell.translate(_TYPOGRAPHY))
+    return _NUMBER.fullmatch(cell) is not None
 
 
 def find_numbers(file: TextFile) -> Header | None:
@@ -90,9 +83,6 @@ class NumberReader:
     def parse(self, line: int, cells: Sequence[str]) -> Floats:
         """A row's numbers, with NaN for a cell that holds none."""
         joined = "".join(cells)
-        if not joined.isascii():
-            cells = list(map(plain_digits, cells))
-            joined = "".join(cells)
         for mark in ".,":
             if mark in joined and mark not in self._first_with:
                 self._first_with[mark] = line, next(cell for cell in cells if mark in cell)
@@ -106,7 +96,7 @@ class NumberReader:
         plain = cells
         if "," in joined:
             self._comma_is_decimal = self._comma_is_decimal or any(
-                "," in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells
+                "," in cell and not MAYBE_THOUSANDS.fullmatch(cell) for cell in cells
             )
             plain = [cell.replace(",", ".") for cell in cells]
         try:

@@ -30,9 +30,7 @@ _COLUMNS: Names = {
     "fold": ("fold",),
 }
 _REQUIRED = [("first",), ("second",)]
-# A spreadsheet saves TRUE and FALSE in its own language.
-_YES = {"1", "+1", "true", "t", "yes", "y", "same", "wahr", "vrai", "verdadero", "vero"}
-_NO = {"0", "-1", "false", "f", "no", "n", "different", "falsch", "faux", "falso"}
+_YES, _NO = ("1", "+1", "true", "yes"), ("0", "-1", "false", "no")
 _LFW_WORD = re.compile(r'[^\s,;"]+')
 _AMBIGUOUS = -2
 
@@ -108,7 +106,7 @@ def _same(table: Table) -> Bools:
         return np.ones(len(table.lines), bool)
     words = [word.casefold() for word in clean_ids(table.columns["same"])]
     for row, word in enumerate(words):
-        if word not in _YES and word not in _NO:
+        if word not in _YES + _NO:
             raise table.error(row, f"'same' is {word!r}. Use 1 for one person and 0 for two.")
     return np.array([word in _YES for word in words])
 

@@ -1,7 +1,6 @@
 """The one reader of text tables, however a spreadsheet, an editor or a script saved them."""
 
 import csv
-import mimetypes
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +10,7 @@ from itertools import islice
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike, require_file
-from lssl_edge.base.kinds import refuse_other_kind
+from lssl_edge.base.kinds import kind_of, refuse_other_kind
 from lssl_edge.base.limits import MAX_FEATURE_DIM, MAX_LINE_CHARACTERS
 from lssl_edge.datasets.encoding import guess_encoding
 
@@ -38,7 +37,6 @@ _HEAD_LINES = 40  # how far down a table may start
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".zip")
 _SPREADSHEET_ID = re.compile(r'(-?\d+)[.,]0+|="(.*)"')
 _EXPONENT_ID = re.compile(r"-?\d(\.\d+)?[eE]\+0\d")  # as numpy.savetxt writes a whole number
-_FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
 _NO_VALUE = frozenset(
     {"nan", "NaN", "NA", "<NA>", "N/A", "n/a", "NULL", "null"}
     | {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"}
@@ -52,7 +50,7 @@ class TextFile:
         self.path = require_file(path)
         if self.path.suffix.lower() in _WORKBOOKS:
             raise InputError(f"{path}: is a workbook or an archive. Save the sheet as CSV.")
-        if (mimetypes.guess_type(self.path.name)[0] or "").startswith("video/"):
+        if kind_of(self.path) == "a video":
             raise InputError(f"{path}: is a video. Give labelled crops, or a CSV file.")
         self.encoding = encoding or guess_encoding(self.path)
 
@@ -106,7 +104,7 @@ class TextFile:
                         f"{self.path}: a line is past the limit of {MAX_LINE_CHARACTERS:,} "
                         "characters. Give one row for each line."
                     )
-                line = line.replace("\0", "").strip("\ufeff\x1a")  # byte-order and end marks
+                line = line.replace("\0", "").strip("\ufeff")  # Python 3.10's csv refuses NUL.
                 yield "\n" if line.lstrip().startswith(("```", "~~~")) else line  # Markdown fences
 
 
@@ -192,8 +190,7 @@ def rows_below(file: TextFile, header: Header) -> Iterator[Row]:
                     "around a value that holds the separator, such as a decimal comma.",
                 )
             cells += [""] * (width - len(cells))
-        if cells != header.cells:  # files joined with `cat` repeat it
-            yield line, cells
+        yield line, cells
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -228,7 +225,7 @@ def clean_ids(cells: Sequence[str]) -> list[str]:
     """
     cleaned = {}
     for cell in set(cells):
-        text = unicodedata.normalize("NFC", cell.translate(_FULL_WIDTH_DIGITS))
+        text = unicodedata.normalize("NFC", cell)
         if found := _SPREADSHEET_ID.fullmatch(text):
             text = found[1] or found[2]
         elif _EXPONENT_ID.fullmatch(text) and float(text).is_integer():

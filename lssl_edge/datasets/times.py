@@ -11,7 +11,7 @@ import numpy as np
 from lssl_edge.base.arrays import Floats
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.times import LAST_TIME_S
-from lssl_edge.datasets.numeric import plain_digits
+from lssl_edge.datasets.numeric import MAYBE_THOUSANDS
 
 _MARKET_NAME = re.compile(r"-?\d+_c(\d+)s(\d+)_(\d+)_")
 _MARKET_FPS = 25
@@ -19,7 +19,6 @@ _SPREADSHEET_DAYS = 36_526, 54_789  # the years 2000 to 2049, as spreadsheets co
 # Numbers in that range which span less than this would show no walks if they were seconds.
 _LEAST_SPAN_S = 100
 _SECONDS = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d{1,2})?", re.I)
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _ISO = re.compile(
     r"(\d{4})-?(\d\d)-?(\d\d)[T ](\d\d):?(\d\d)(?::?(\d\d)([.,]\d+)?)?"
     r" ?(Z|UTC|([-+])(\d\d):?(\d\d)?)?",
@@ -34,14 +33,13 @@ def read_times(cells: Sequence[str]) -> Floats:
     """
     if "" in cells:
         raise InputError("some samples have none; give every row one")
-    cells = list(map(plain_digits, cells))
     parsed = {cell: _parse(cell) for cell in dict.fromkeys(cells)}
     examples = {form: cell for cell, (_, form) in parsed.items()}
     if len(examples) > 1:
         first, second, *_ = examples.values()
         raise InputError(f"{first!r} and {second!r} may be on different clocks; write all alike")
     commas = [cell for cell in parsed if "," in cell]
-    if commas and all(map(_THOUSANDS.fullmatch, commas)):
+    if commas and all(map(MAYBE_THOUSANDS.fullmatch, commas)):
         raise InputError(f"{commas[0]!r} could be either of two numbers; use a decimal point")
     time_s = np.array([parsed[cell][0] for cell in cells])
     if np.abs(time_s).max() > LAST_TIME_S:

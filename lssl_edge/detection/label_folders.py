@@ -16,8 +16,7 @@ from lssl_edge.detection.mot import ClassedBoxes, MotBoxes, report_bad_rows, wit
 from lssl_edge.sources.recording import Recording
 
 _NUMBERED = re.compile(r"(.*?)[_-]?([0-9]{1,9})")
-_POSE_COLUMNS = 51  # COCO's 17 keypoints, which come between a box and its score
-_FORMAT = "is not class, centre x, centre y, width and height"
+_REMEDY = "Give class, centre x, centre y, width and height; a score and an id may follow."
 
 
 def read_label_folder(folder: Path, recordings: Iterable[Recording]) -> ClassedBoxes:
@@ -34,7 +33,7 @@ def read_label_folder(folder: Path, recordings: Iterable[Recording]) -> ClassedB
             except ValueError as error:
                 faults.append(f"{path}, line {line}: {error}.")
     if faults:
-        report_bad_rows(faults[0], len(faults), len(faults) + len(rows), "Save boxes alone.")
+        report_bad_rows(faults[0], len(faults), len(faults) + len(rows), _REMEDY)
     table = np.array(rows).reshape(-1, 6)
     track = np.full(len(table), UNTRACKED)
     boxes = MotBoxes(table[:, 0].astype(np.int64), track, table[:, 1:5], table[:, 5])
@@ -50,12 +49,10 @@ def _box_and_score(cells: list[str]) -> tuple[float, ...]:
         left, top, right, bottom = values[4:8] if len(values) == 16 else values[3:7]
         score = values[-1] if len(values) > 14 else np.nan
     else:
-        if len(values) - _POSE_COLUMNS in (4, 5, 6):
-            del values[4 : 4 + _POSE_COLUMNS]
         if not 4 <= len(values) <= 6:
-            raise ValueError(f"the row {_FORMAT}")
+            raise ValueError(f"the row has {len(cells)} columns")
         if len(values) == 5 and cells[1].lstrip("-").isdecimal() and 0 < values[4] < 1:
-            values.append(values.pop(0))  # JDE and FairMOT put the id before the box.
+            raise ValueError("the row has an id before its box")
         x, y, width, height, *more = values
         left, top, right, bottom = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         # One more number is a score or an id. An id of 1 would do no harm as a score.

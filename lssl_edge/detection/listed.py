@@ -1,6 +1,5 @@
 """The detector that looks up the boxes which another tool wrote, and reads them as it meant."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -22,7 +21,6 @@ from lssl_edge.sources.recording import Recording
 # Where MOTChallenge, CVAT and Ultralytics keep the boxes, below the folder that they make.
 _INSIDE = ("det/det.txt", "det.txt", "gt/gt.txt", "gt.txt", "labels", "obj_train_data", "train")
 _NAME_FILES = ("classes.txt", "obj.names", "data.yaml")
-_YAML_NAME = re.compile(r"\s+(\d+): *['\"]?(.*?)['\"]?\s*")
 
 
 class ListedDetections:
@@ -122,15 +120,30 @@ def with_class_names(path: Path, read: ClassedBoxes) -> ClassedBoxes:
         nearby = [path.with_name("labels.txt")]
     if (found := next((file for file in nearby if file.is_file()), None)) is None:
         return read
-    lines = [line for line in TextFile(found).lines() if line.strip()]
     if found.suffix == ".yaml":
-        names = {entry[1]: entry[2] for entry in map(_YAML_NAME.fullmatch, lines) if entry}
+        names = _names_in_yaml(found)
     else:  # A MOT file counts its classes from 1.
         first = 0 if path.is_dir() or "0" in read.class_numbers else 1
-        names = {str(number): line.strip() for number, line in enumerate(lines, first)}
-    if not names.keys() >= set(read.class_numbers):
+        names = dict(enumerate(filter(None, map(str.strip, TextFile(found).lines())), first))
+    if unnamed := set(map(int, read.class_numbers)) - names.keys():
+        warn(f"{found}: names no class {min(unnamed)}, so its names are not used.")
         return read
-    return replace(read, class_names=tuple(names[number] for number in read.class_numbers))
+    return replace(read, class_names=tuple(names[int(number)] for number in read.class_numbers))
+
+
+def _names_in_yaml(path: Path) -> dict[int, str]:
+    """Ultralytics and Roboflow write `names` as a list, or by number."""
+    import yaml
+
+    try:
+        # The base loader leaves every value as text, so a class called `no` stays one.
+        names = yaml.load("".join(TextFile(path).lines()), yaml.BaseLoader)["names"]
+        pairs = enumerate(names) if isinstance(names, list) else names.items()
+        return {int(number): name.strip() for number, name in pairs}
+    except (yaml.YAMLError, RecursionError, LookupError, TypeError, ValueError, AttributeError):
+        raise InputError(
+            f"{path}: is not YAML with a list of names. Write names: [person, car]."
+        ) from None
 
 
 def _of_classes(path: Path, read: ClassedBoxes, wanted: Sequence[str]) -> Bools:

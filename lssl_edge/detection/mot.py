@@ -210,7 +210,7 @@ def _read_columns(
 def _rows(file: TextFile, header: Header) -> Iterator[tuple[int, list[str]]]:
     width = len(header.cells)
     for line, cells in file.rows(header.separator, header.line + 1):
-        if cells != header.cells and not cells[0].startswith("#"):
+        if not cells[0].startswith("#"):
             # In a row that is too wide, no cell can be trusted to be under its name.
             yield line, [""] * width if any(cells[width:]) else cells + [""] * (width - len(cells))
 

@@ -29,15 +29,8 @@ class IdentityScore:
         return 2 * self.correct / boxes if boxes else 1.0
 
 
-def score_identities(truth: MotBoxes, given: MotBoxes, min_iou: float = MIN_IOU) -> IdentityScore:
-    """Score `given` against `truth`; in each, `track` is the identity."""
-    return score_cameras([truth], [given], min_iou)
-
-
-def score_cameras(
-    truths: Sequence[MotBoxes], givens: Sequence[MotBoxes], min_iou: float = MIN_IOU
-) -> IdentityScore:
-    """`score_identities` for cameras that share their identities, as one sequence."""
+def score_cameras(truths: Sequence[MotBoxes], givens: Sequence[MotBoxes]) -> IdentityScore:
+    """Score cameras that share their identities, each box's `track`, as one sequence."""
     true_ids, given_ids = (
         np.unique(np.concatenate([boxes.track for boxes in side])) for side in (truths, givens)
     )
@@ -48,7 +41,7 @@ def score_cameras(
         for frame in np.unique(truth.frame).tolist():
             rows, others = true_in[frame], given_in[frame]
             overlaps = iou(truth.boxes_xyxy[rows], given.boxes_xyxy[others])
-            first, second = np.nonzero(overlaps >= min_iou)
+            first, second = np.nonzero(overlaps >= MIN_IOU)
             np.add.at(agreement, (true_at[rows][first], given_at[others][second]), 1)
     correct = int(agreement[linear_sum_assignment(agreement, maximize=True)].sum())
     true_boxes, given_boxes = sum(map(len, truths)), sum(map(len, givens))

@@ -14,7 +14,7 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.detection.classes import means_people, plain_name
 from lssl_edge.detection.listed import with_class_names
 from lssl_edge.detection.mot import MotBoxes, read_box_table, read_mot
-from lssl_edge.evaluation.idf1 import MIN_IOU, IdentityScore, score_cameras, score_identities
+from lssl_edge.evaluation.idf1 import MIN_IOU, IdentityScore, score_cameras
 
 # MOT16's and MOT17's classes of which it is neither right nor wrong to follow one.
 _DISTRACTORS = {
@@ -44,7 +44,7 @@ def score_track_files(tracks: Sequence[Path], truths: Sequence[Path]) -> dict[st
         _check_identities(tracks_path, boxes, "Give the file that 'watch --tracks' wrote.")
         true.append(truth.boxes.take(truth.counted))
         given.append(_without_distractors(boxes.take(boxes.track >= 0), truth))
-        score = score_identities(true[-1], given[-1])
+        score = score_cameras(true[-1:], given[-1:])
         cameras.append({"tracks": str(tracks_path), "truth": str(truth_path), **_figures(score)})
         if doubt := _doubt(true[-1], given[-1], score):
             notes.append(f"{tracks_path}: {doubt}")

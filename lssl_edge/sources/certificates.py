@@ -5,16 +5,12 @@ import ssl
 from pathlib import Path
 from typing import Any
 
-from lssl_edge.base.errors import LsslEdgeError
+from lssl_edge.sources.frame import UntrustedError
 
 ANY_CERTIFICATE = "any"
 
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
 _SELF_SIGNED = (18, 19)  # OpenSSL's codes, for the certificate itself and for its issuer
-
-
-class UnverifiedError(LsslEdgeError):
-    """A server did not prove who it is: the end of a sentence that begins with a camera's name."""
 
 
 class Trust(ssl.SSLContext):
@@ -65,7 +61,7 @@ class Trust(ssl.SSLContext):
         """Whether the peer's own certificate is in the user's file."""
         return secure.getpeercert(binary_form=True) in self.listed
 
-    def refusal(self, error: ssl.SSLCertVerificationError, host: str, port: int) -> UnverifiedError:
+    def refusal(self, error: ssl.SSLCertVerificationError, host: str, port: int) -> UntrustedError:
         """What is wrong with a server's certificate, and the remedy."""
         server = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         if not hasattr(error, "verify_code"):
@@ -74,7 +70,7 @@ class Trust(ssl.SSLContext):
             certificate = "a self-signed certificate"
         else:
             certificate = f"a certificate that is not trusted ({error.verify_message.rstrip('.')})"
-        return UnverifiedError(
+        return UntrustedError(
             f"has {certificate}. Save it with `openssl s_client -connect {server} </dev/null "
             f">> camera.pem` and add --trust-cert camera.pem; or --trust-cert {ANY_CERTIFICATE}, "
             "which checks nothing"

@@ -9,12 +9,13 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
 
-from lssl_edge.base.errors import InputError, LsslEdgeError
+from lssl_edge.base.errors import InputError
 from lssl_edge.base.ffmpeg import av
 from lssl_edge.base.files import require_file
 from lssl_edge.sources.addresses import Address, parse_address
-from lssl_edge.sources.certificates import ANY_CERTIFICATE, Trust, UnverifiedError, name_in
+from lssl_edge.sources.certificates import ANY_CERTIFICATE, Trust, name_in
 from lssl_edge.sources.decoding import UnusableVideoError, Video
+from lssl_edge.sources.frame import CameraError, RefusedError, UntrustedError
 from lssl_edge.sources.web import WebClient
 from lssl_edge.sources.web_video import FAULTS, WebVideo
 
@@ -22,18 +23,6 @@ OPEN_TIMEOUT_S = 10.0  # Opening waits for a key frame, which cameras send every
 
 _TLS_PORTS = {"rtmps": 443, "rtsps": 322}
 _PROBE_S = 1.0  # FFmpeg would wait 5 to 90 s for sound that may never come.
-
-
-class CameraError(LsslEdgeError):
-    """Why a live source gives no frames: the end of a sentence that begins with its name."""
-
-
-class RefusedError(CameraError):
-    """The camera refused the password. Asking again soon would get us locked out."""
-
-
-class UntrustedError(CameraError):
-    """The camera's certificate is not trusted."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +77,7 @@ class Connector:
         """RTSP and RTMP are FFmpeg's to speak, so it checks their certificates itself."""
         trusted = self._access.trusted
         if trusted == ANY_CERTIFICATE and self._is_tunnelled():
-            raise UnverifiedError(
+            raise UntrustedError(
                 "would be reached through $http_proxy, which could pose as it. Add it to $no_proxy"
             )
         try:
@@ -103,7 +92,7 @@ class Connector:
         except av.FFmpegError as error:
             self._options = _options(self._address.scheme, self._access)
             if type(error) is av.error.OSError and trusted and sys.platform == "win32":
-                raise UnverifiedError(
+                raise UntrustedError(
                     "has its certificate checked by Windows, which does not read --trust-cert. "
                     f"Also run: certutil -user -addstore Root {trusted}"
                 ) from None
@@ -136,8 +125,8 @@ class Connector:
 
 
 def _explained(error: Exception) -> CameraError:
-    if isinstance(error, UnverifiedError):
-        return UntrustedError(str(error))
+    if isinstance(error, UntrustedError):
+        return error
     if isinstance(error, UnusableVideoError):
         return CameraError(f"is refused: {error}")
     status = error.code if isinstance(error, HTTPError) else None

@@ -11,13 +11,8 @@ from pathlib import Path
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.sources.addresses import Address
-from lssl_edge.sources.connection import (
-    OPEN_TIMEOUT_S,
-    Access,
-    RefusedError,
-    UntrustedError,
-)
-from lssl_edge.sources.frame import Frame, Health, Notify
+from lssl_edge.sources.connection import OPEN_TIMEOUT_S, Access
+from lssl_edge.sources.frame import Frame, Health, Notify, RefusedError, UntrustedError
 from lssl_edge.sources.names import Live
 from lssl_edge.sources.playlist import EarlierStarts, Playlist, Processed
 from lssl_edge.sources.shape import Shape

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lssl_edge.base.arrays import Image
+from lssl_edge.base.errors import LsslEdgeError
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,18 @@ class Health:
     time_s: float
     message: str
     figures: Mapping[str, float] = field(default_factory=dict)
+
+
+class CameraError(LsslEdgeError):
+    """Why a live source gives no frames: the end of a sentence that begins with its name."""
+
+
+class RefusedError(CameraError):
+    """The camera refused the password. Asking again soon would get us locked out."""
+
+
+class UntrustedError(CameraError):
+    """The camera's certificate is not trusted."""
 
 
 Notify = Callable[[Health], None]

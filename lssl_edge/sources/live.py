@@ -11,8 +11,9 @@ import cv2
 
 from lssl_edge.base.arrays import Image
 from lssl_edge.base.limits import MAX_FRAME_PIXELS
-from lssl_edge.sources.connection import CameraError, Connector
+from lssl_edge.sources.connection import Connector
 from lssl_edge.sources.decoding import Video
+from lssl_edge.sources.frame import CameraError
 from lssl_edge.sources.shape import Tags
 from lssl_edge.sources.timing import ASSUMED_FPS, Lag, Pacer, Timeline, credible_fps
 

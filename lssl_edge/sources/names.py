@@ -130,10 +130,8 @@ def _parse(argument: PathLike, file_times: str | None) -> list[tuple[str | None,
     """Each camera of an argument, with the name that the user gave it, if any."""
     name, place = split_name(argument)
     sources = _parse_place(place, file_times)
-    alone = [
-        s for s in sources if isinstance(s, Recorded) and len(s.files) == 1 and s.files[0].label
-    ]
-    if name is None and len(alone) == len(sources) > 2:
+    rows = [source.files for source in sources if isinstance(source, Recorded)]
+    if name is None and len(rows) > 2 and all(len(row) == 1 and row[0].label for row in rows):
         warn(f"{place}: each file is taken for a camera. If they are one, give it as NAME={place}.")
     if name is None or len(sources) == 1:
         return [(name, source) for source in sources]

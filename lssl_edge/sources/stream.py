@@ -11,14 +11,15 @@ import cv2
 from lssl_edge.base.ffmpeg import av
 from lssl_edge.base.times import duration_text
 from lssl_edge.sources.addresses import Address
-from lssl_edge.sources.connection import (
-    OPEN_TIMEOUT_S,
-    Access,
+from lssl_edge.sources.connection import OPEN_TIMEOUT_S, Access, Connector
+from lssl_edge.sources.frame import (
     CameraError,
-    Connector,
+    DamageNotices,
+    Frame,
+    Health,
+    RateLimiter,
     RefusedError,
 )
-from lssl_edge.sources.frame import DamageNotices, Frame, Health, RateLimiter
 from lssl_edge.sources.live import (
     Arrival,
     Arrivals,

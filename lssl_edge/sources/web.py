@@ -15,7 +15,8 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
 
 from lssl_edge.sources.addresses import Address
-from lssl_edge.sources.certificates import Trust, UnverifiedError
+from lssl_edge.sources.certificates import Trust
+from lssl_edge.sources.frame import UntrustedError
 
 _MOST_REDIRECTS = 8  # as in FFmpeg
 _DIGESTS = {"MD5": "md5", "SHA-256": "sha256"}
@@ -68,7 +69,7 @@ class WebClient:
     def _send(self, url: str, headers: dict[str, str]) -> HTTPResponse:
         scheme, host, port = _origin(url)
         if scheme not in self._schemes:
-            raise UnverifiedError(
+            raise UntrustedError(
                 f"points to a {scheme}: address, which has no certificate to check. Have its "
                 "server give https:// addresses"
             )

@@ -11,11 +11,11 @@ from urllib.error import HTTPError
 from urllib.parse import urljoin
 
 from lssl_edge.base.ffmpeg import av
-from lssl_edge.sources.certificates import UnverifiedError
 from lssl_edge.sources.decoding import Video
+from lssl_edge.sources.frame import UntrustedError
 from lssl_edge.sources.web import WebClient
 
-FAULTS = (OSError, HTTPException, ValueError, UnverifiedError, av.FFmpegError)
+FAULTS = (OSError, HTTPException, ValueError, UntrustedError, av.FFmpegError)
 """What opening a `WebVideo` may raise. The texts of all but our own may quote the address."""
 
 _PLAYLIST = b"#EXTM3U"
@@ -43,7 +43,7 @@ class WebVideo(Video):
         except Exception as error:
             self._body.close()
             raise downloads.fault or error from None
-        if isinstance(downloads.fault, UnverifiedError):
+        if isinstance(downloads.fault, UntrustedError):
             self.__exit__()
             raise downloads.fault
 

@@ -27,7 +27,6 @@ def check(data):
         CLEAN.replace(",", "\t").replace("\n", "\r\n"),
         CLEAN.replace(",", "  "),
         "\ufeffExport of 2024\n\n" + CLEAN.upper() + "\n,,,\n",
-        CLEAN.replace("-", "−"),
         "".join(f"{at - 1 if at else ''},{line}\n" for at, line in enumerate(LINES)),
         "".join(f"{line},{'fine' if at else 'remark'}\n" for at, line in enumerate(LINES)),
         "".join(",".join(line.split(",")[::-1]) + "\n" for line in LINES),

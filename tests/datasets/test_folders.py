@@ -6,7 +6,7 @@ from lssl_edge.datasets import Role, load_dataset, load_samples
 
 
 def who_and_where(data):
-    cameras = [data.camera_names[camera] for camera in data.labels.camera]
+    cameras = [data.labels.camera_names[camera] for camera in data.labels.camera]
     return [(data.person_of(row), camera) for row, camera in enumerate(cameras)]
 
 

@@ -64,7 +64,7 @@ SETS = {
 
 def rows(data):
     return [
-        [data.person_of(row), data.camera_names[data.labels.camera[row]]]
+        [data.person_of(row), data.labels.camera_names[data.labels.camera[row]]]
         + ([] if data.roles is None else [Role(data.roles[row]).name.lower()])
         for row in range(len(data))
     ]

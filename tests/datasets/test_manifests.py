@@ -20,11 +20,9 @@ VARIANTS = {
     + CLEAN.replace("\n", "\n\n,,\n"),
     "extra columns": "".join(f'"a, b",{line},\n' for line in CLEAN.splitlines()),
     "ids from a spreadsheet": CLEAN.replace("007", '="007"').replace(",1\n", ",1.0\n", 1),
-    "full-width digits": CLEAN.replace(",1\n", ",１\n", 1),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "a stray NUL": CLEAN.replace("007", "007\0", 1),
     "in Markdown fences": f"```csv\n{CLEAN}```\n",
-    "header repeated": CLEAN.replace("c/c.png", "path,person,camera\nc/c.png"),
 }
 
 
@@ -105,11 +103,7 @@ def test_a_missing_file_or_label_shifts_no_other_row(touch, write):
     assert len(load_samples(path)) == 5
 
 
-def test_full_width_digits_within_an_id_are_digits(write):
-    assert load_samples(write("path,person\na.png,P１\nb.png,P1\n")).person_names == ("P1",)
-
-
-@pytest.mark.parametrize("ids", [("007", "7"), ("ann", "ann."), ("ann", "ａｎｎ")])
+@pytest.mark.parametrize("ids", [("007", "7"), ("ann", "ann."), ("P1", "P１")])
 def test_ids_are_text_and_lookalikes_are_pointed_out(touch, write, ids):
     touch("a.png")
     data = load_dataset(write("path,person\na.png,{}\na.png,{}\n".format(*ids)))

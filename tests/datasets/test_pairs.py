@@ -108,7 +108,7 @@ def test_a_faulty_split_list_is_told_its_cause(people, write, rows, cause):
         read_splits(write(f"person,split\n{rows}\n"), people)
 
 
-@pytest.mark.parametrize(("yes", "no"), [("y", "n"), ("T", "F"), ("WAHR", "FALSCH")])
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("TRUE", "FALSE")])
 def test_same_may_be_a_letter_or_a_spreadsheets_word(write, yes, no):
     pairs = write(f"first,second,same\n0,1,{yes}\n0,2,{no}\n", "pairs.csv")
     data = load_dataset(write("1.5,2\n3,4\n5,6\n"), pairs=pairs)

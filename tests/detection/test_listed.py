@@ -11,6 +11,7 @@ from lssl_edge.sources.frame import Frame
 
 PICTURE = np.zeros((100, 200, 3), np.uint8)
 PERSON, CAR = [120, 20, 160, 80], [10, 10, 50, 30]
+CAR_FIRST = "1 0.7 0.5 0.2 0.6\n0 0.15 0.2 0.2 0.2"
 KITTI_END = "0 0 0 0 0 0 0"
 
 pytestmark = pytest.mark.filterwarnings("ignore::lssl_edge.base.errors.LsslEdgeWarning")
@@ -59,18 +60,16 @@ def test_each_tools_table_gives_the_person_alone(boxes, tool):
     [
         {"labels/door_1.txt": "0 0.7 0.5 0.2 0.6 7\n2 0.15 0.2 0.2 0.2 8"},
         {"labels/door_1.txt": "0 0.7 0.5 0.2 0.6 0.91 7", "labels/till_2.txt": "0 .5 .5 .1 .1"},
-        {"labels/door_1.txt": "0 0.7 0.5 0.2 0.6" + " 0.5" * 51},
-        {"labels/000001.txt": "0 7 0.7 0.5 0.2 0.6"},
         {"labels/door_1.txt": "0 0.7 0.5 0.2 0.6\n0 1 0.5 0 0.6"},
         {"00_000_000000.txt": f"person 0.0 0 0.0 120 20 160 80 {KITTI_END} 0.9"},
         {
-            "obj_train_data/frame_000000.txt": "1 0.7 0.5 0.2 0.6\n0 0.15 0.2 0.2 0.2",
+            "obj_train_data/frame_000000.txt": CAR_FIRST,
             "obj.names": "car\nperson\n",
         },
-        {
-            "labels/train/frame_000000.txt": "1 0.7 0.5 0.2 0.6\n0 0.15 0.2 0.2 0.2",
-            "data.yaml": "names:\n  0: car\n  1: person\n",
-        },
+        *(
+            {"labels/train/frame_000000.txt": CAR_FIRST, "data.yaml": f"nc: 2\nnames:{names}"}
+            for names in ("\n  0: car\n  1: person", " ['car', 'person']", "\n- car\n- person")
+        ),
         {
             "gt/gt.txt": "1,1,120,20,40,60,1,2,1\n1,2,10,10,40,20,1,1,1",
             "gt/labels.txt": "car\nperson\n",
@@ -79,6 +78,20 @@ def test_each_tools_table_gives_the_person_alone(boxes, tool):
 )
 def test_each_tools_folder_gives_the_person_alone(boxes, files):
     assert boxes(files, ".") == [[PERSON], []]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"door_1.txt": "0 0.7 0.5 0.2 0.6" + " 0.5" * 51}, "has 56 columns"),
+        ({"door_1.txt": "0 7 0.7 0.5 0.2 0.6"}, "an id before its box"),
+        ({"door_1.txt": CAR_FIRST, "data.yaml": "names: [car"}, "data.yaml: is not YAML"),
+        ({"door_1.txt": CAR_FIRST, "data.yaml": "nc: 2"}, "list of names"),
+    ],
+)
+def test_a_folder_in_another_format_is_refused(boxes, files, cause):
+    with pytest.raises(InputError, match=cause):
+        boxes(files, ".")
 
 
 def test_label_files_follow_their_videos(boxes):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lssl_edge.detection.mot import MotBoxes
-from lssl_edge.evaluation.idf1 import score_identities
+from lssl_edge.evaluation.idf1 import score_cameras
 
 
 def boxes(rows):
@@ -27,11 +27,11 @@ TWO_PEOPLE = boxes([(frame, person, 100 * person) for frame in range(1, 11) for 
 )
 def test_idf1_of_worked_cases(identity, idf1):
     rows = [(f, identity(f, p), 100 * p) for f in range(1, 11) for p in (1, 2) if identity(f, p)]
-    assert score_identities(TWO_PEOPLE, boxes(rows)).idf1 == pytest.approx(idf1)
+    assert score_cameras([TWO_PEOPLE], [boxes(rows)]).idf1 == pytest.approx(idf1)
 
 
 def test_nothing_to_find_and_nothing_given_is_perfect():
-    assert score_identities(boxes([]), boxes([])).idf1 == 1
+    assert score_cameras([boxes([])], [boxes([])]).idf1 == 1
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -60,4 +60,4 @@ def test_idf1_equals_motmetrics(seed):
         events.update(true.track, found.track, distances, frameid=frame)
     expected = motmetrics.metrics.create().compute(events, metrics=["idf1"])["idf1"].item()
     assert 0.1 < expected < 0.9
-    assert score_identities(truth, given).idf1 == pytest.approx(expected)
+    assert score_cameras([truth], [given]).idf1 == pytest.approx(expected)

@@ -6,7 +6,8 @@ import pytest
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.sources.addresses import parse_address
-from lssl_edge.sources.connection import Access, Connector, RefusedError, UntrustedError
+from lssl_edge.sources.connection import Access, Connector
+from lssl_edge.sources.frame import RefusedError, UntrustedError
 from tests.clips import kinds, needs_ffmpeg, number_of, read, write_numbered
 from tests.rtsp import Camera, ffmpeg, h264
 from tests.web import Site, issue, tls_front

@@ -14,7 +14,7 @@ from lssl_edge.base.labels import Labels
 from lssl_edge.base.text import as_text_cell
 from lssl_edge.datasets import Dataset
 from lssl_edge.evaluation.figures import EVIDENCE_LEVELS, FALSE_MATCH_RATES, Separation, Trial
-from lssl_edge.evaluation.splits import Split
+from lssl_edge.evaluation.splits import Split, people_of
 
 Rows = list[list[Any]]
 Trials = dict[str, list[Trial]]
@@ -115,7 +115,7 @@ def camera_table(trials: Trials, dataset: Dataset) -> Rows:
             for cameras, counts in searches.cameras.items():
                 totals[cameras] += counts
         for cameras, (probes, first) in sorted(totals.items()):
-            names = [dataset.camera_names[camera] or "unnamed" for camera in cameras]
+            names = [people_of(dataset).camera_names[camera] or "unnamed" for camera in cameras]
             rows.append([method, *names, int(probes), 100 * first / probes])
     return rows
 
