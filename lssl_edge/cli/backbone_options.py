@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from lssl_edge.base.errors import InputError
-from lssl_edge.cli.options import parse_size
+from lssl_edge.cli.options import Takes, option, parse_size
 
 if TYPE_CHECKING:
     from lssl_edge.export.backbone.backbone import Backbone
@@ -18,30 +18,19 @@ class BackboneOptions:
     """Each field is an option."""
 
     backbone: Annotated[
-        Path | None,
-        Option(
-            "--backbone",
-            metavar="ONNX",
-            help="An embedding network, such as OSNet.",
-            show_default=False,
-        ),
+        Path | None, option("ONNX", "An embedding network, such as OSNet."), Takes.PATH
     ] = None
     backbone_mean: Annotated[
-        str | None,
-        Option(
-            metavar="R,G,B", help="What it subtracts from pixel / 255.", show_default="ImageNet's"
-        ),
+        str | None, option("R,G,B", "What it subtracts from pixel / 255.", default="ImageNet's")
     ] = None
     backbone_std: Annotated[
-        str | None,
-        Option(metavar="R,G,B", help="What it then divides by.", show_default="ImageNet's"),
+        str | None, option("R,G,B", "What it then divides by.", default="ImageNet's")
     ] = None
     backbone_bgr: Annotated[
         bool, Option("--backbone-bgr", help="It takes BGR; give its mean and std in that order.")
     ] = False
     backbone_size: Annotated[
-        str | None,
-        Option(metavar="WxH", help="Its input, if that is not fixed.", show_default="128x256"),
+        str | None, option("WxH", "Its input, if that is not fixed.", default="128x256")
     ] = None
 
     def load_backbone(self) -> "Backbone | None":

@@ -38,7 +38,9 @@ def demo(
         list[str] | None, Argument(metavar="[VIDEO]...", help=_VIDEO, show_default=False)
     ] = None,
     output: Annotated[
-        str, Option("--output", "-o", metavar="DIR", help="The folder for what it makes.")
+        str,
+        Option("--output", "-o", metavar="DIR", help="The folder for what it makes."),
+        shared.Takes.PATH,
     ] = "lssl-edge-demo",
     footage: video.VideoOptions,
     json: shared.Json = False,

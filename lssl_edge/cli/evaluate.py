@@ -10,7 +10,7 @@ from typer import Argument, Context, Option
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import check_output
 from lssl_edge.cli.option_groups import with_option_groups
-from lssl_edge.cli.options import Json, Provider, Seed, Threads, option
+from lssl_edge.cli.options import Json, Labels, Pairs, Provider, Seed, Threads, option
 from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, report_skipped, say
 from lssl_edge.cli.train_options import TrainOptions
 
@@ -27,19 +27,17 @@ def evaluate(
     context: Context,
     data: Annotated[list[Path], Argument(metavar="DATA...", help=_DATA)],
     model: Annotated[
-        str | None, Option("--model", metavar="MODEL", help="Test this model, or 'starter'.")
+        str | None, option("MODEL", "Test this model, or 'starter'.", "--model")
     ] = None,
-    trials: Annotated[
-        int | None, Option(metavar="N", help="How many random splits.", show_default="10")
-    ] = None,
+    trials: Annotated[int | None, option("N", "How many random splits.", default="10")] = None,
     seed: Seed = 0,
     report: Annotated[Path | None, option("DIR", "Write report.html and CSV files here.")] = None,
     tracks_only: Annotated[
         bool, Option("--tracks-only", help="Train without identities across cameras.")
     ] = False,
     splits: Annotated[Path | None, option("FILE", "Your own splits: trial, person, split.")] = None,
-    labels: Annotated[Path | None, option("FILE", "A label for each row of DATA.")] = None,
-    pairs: Annotated[Path | None, option("FILE", "A pair list, or LFW's pairs.txt.")] = None,
+    labels: Labels = None,
+    pairs: Pairs = None,
     truth: Annotated[list[Path] | None, option("FILE", _TRUTH)] = None,
     choices: TrainOptions,
     threads: Threads = None,

@@ -9,6 +9,7 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.cli import options as shared
 from lssl_edge.cli import video_options as video
 from lssl_edge.cli.option_groups import with_option_groups
+from lssl_edge.cli.options import Takes, option
 from lssl_edge.cli.output import (
     note,
     print_json,
@@ -33,12 +34,14 @@ _RATE = f"The chance that a stranger is accepted as anyone ({_FALSE_ACCEPT}). No
 def match(
     *,
     model: shared.Model,
-    probe: Annotated[str, Argument(metavar="PROBE", help="A photo, or a folder or list of them.")],
+    probe: Annotated[
+        str, Argument(metavar="PROBE", help="A photo, or a folder or list of them."), Takes.PATH
+    ],
     gallery: Annotated[list[str], Argument(metavar="GALLERY...", help=_GALLERY)],
     top: Annotated[int, Option(metavar="K", min=1, help="Matches for each probe.")] = 10,
     box: shared.Box = None,
-    false_accept: Annotated[float | None, shared.option("RATE", _RATE)] = None,
-    sheet: Annotated[str | None, shared.option("FILE", "Draw the sightings in video.")] = None,
+    false_accept: Annotated[float | None, option("RATE", _RATE)] = None,
+    sheet: Annotated[str | None, option("FILE", "Draw the sightings in video."), Takes.PATH] = None,
     footage: video.VideoOptions,
     threads: shared.Threads = None,
     provider: shared.Provider = None,
@@ -64,7 +67,7 @@ def match(
     if box is None:
         probes = _people_in(probes, footage, threads, provider)
     for warning in matcher.info.warnings:
-        remark(f"note: {warning}")
+        note(warning)
     if any(map(is_gallery, gallery)):
         _refuse_video_options(footage, sheet)
         if len(gallery) > 1:

@@ -1,5 +1,6 @@
 """Arguments and options that several subcommands share."""
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,24 +9,32 @@ from typer import Argument, Option
 from lssl_edge.base.errors import InputError
 
 
-def option(metavar: str, text: str) -> Any:
-    """An option that shows no default: its help says what leaving it out means."""
-    return Option(metavar=metavar, help=text, show_default=False)
+class Takes(Enum):
+    """Marks an option's annotation with what a site's file must know about its values."""
+
+    PATH = "which is relative to the file"
+    CAMERA = "whose name and = may come first"
+
+
+def option(metavar: str, text: str, *flags: str, default: str | bool = False) -> Any:
+    """`default` is what the help shows. Without one, `text` says what leaving it out means."""
+    return Option(*flags, metavar=metavar, help=text, show_default=default)
 
 
 Model = Annotated[
-    str, Argument(metavar="MODEL", help="A model file, or the word 'starter' for an untrained one.")
+    str,
+    Argument(metavar="MODEL", help="A model file, or the word 'starter' for an untrained one."),
+    Takes.PATH,
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON alone on stdout.")]
-Threads = Annotated[
-    int | None,
-    Option(metavar="N", min=1, max=1024, help="Threads to compute on.", show_default=False),
-]
+Threads = Annotated[int | None, Option(metavar="N", min=1, max=1024, help="Threads to compute on.")]
 Provider = Annotated[
     str | None, option("NAME", "An ONNX Runtime execution provider, such as CUDA. Default: CPU.")
 ]
 Seed = Annotated[int, Option(metavar="N", min=0, help="Fixes every random choice.")]
-Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+Output = Annotated[Path, option("FILE", "The file to write.", "--output", "-o"), Takes.PATH]
+Labels = Annotated[Path | None, option("FILE", "A label for each row of DATA."), Takes.PATH]
+Pairs = Annotated[Path | None, option("FILE", "A pair list, or LFW's pairs.txt."), Takes.PATH]
 Box = Annotated[str | None, option("X1,Y1,X2,Y2", "The person's box in the photo.")]
 
 

@@ -19,9 +19,7 @@ _MODEL_HELP = "The model that searches from a photo. Default: the gallery's own.
 
 def serve(
     file: File,
-    address: Annotated[
-        str, Option("--serve", "--port", metavar="[HOST:]PORT", help=ADDRESS_HELP)
-    ] = "8080",
+    address: Annotated[str, Option("--serve", metavar="[HOST:]PORT", help=ADDRESS_HELP)] = "8080",
     model: Annotated[str | None, Option("--model", metavar="MODEL", help=_MODEL_HELP)] = None,
 ) -> None:
     """Name, correct and count people on a page in a browser."""

@@ -1,22 +1,20 @@
 """Gives a video command `--config SITE.toml`. What is typed overrules what the file says."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from typer import BadParameter
 from typer.core import TyperOption
 
-from lssl_edge.base.errors import InputError
 from lssl_edge.cli.command import Command, Context, Parameter
+from lssl_edge.cli.options import Takes
 from lssl_edge.cli.video_options import VideoOptions
 
 if TYPE_CHECKING:
-    from lssl_edge.cli.site_file import Setting, SiteFile
+    from lssl_edge.cli.site_file import SiteFile
 
-_PATH_METAVAR = re.compile(r"\b(FILE|DIR|FOLDER|PATH|MODEL|ONNX|PROBE)\b|\.[a-z]+")
 _HELP = "Read cameras and options from a TOML file. A camera's name then stands for its source."
 
 
@@ -34,20 +32,19 @@ class SiteCommand(Command):
         typed = self._typed(ctx, args)
         if "config" not in typed or "help" in typed:
             return super().parse_args(ctx, args)
-        from lssl_edge.cli.site_file import read_site_file
+        from lssl_edge.cli.site_file import SiteFile
 
         commands = {
-            name: {key: _setting(each) for key, each in command.by_key().items()}
+            name: {key: command.takes(each) for key, each in command.by_key().items()}
             for name, command in ctx.parent.command.commands.items()
             if isinstance(command, SiteCommand)
         }
-        path = Path(typed["config"])
-        site = read_site_file(path, str(self.name), commands)
+        site = SiteFile(Path(typed["config"]), str(self.name), commands)
         first = typed.get("model", "starter")
         if "model" in site.options and first != "starter" and not first.lower().endswith(".onnx"):
             args = [*site.options["model"], *args]  # The first word is a camera or a photo.
             typed = self._typed(ctx, args)
-        ctx.default_map, merged = self._values(ctx, path, site, typed)
+        ctx.default_map, merged = self._values(ctx, site, typed)
         rest = super().parse_args(ctx, args)
         ctx.params |= merged
         return rest
@@ -60,19 +57,23 @@ class SiteCommand(Command):
             if each.expose_value and each.nargs != -1
         }
 
+    def takes(self, each: Parameter) -> tuple[object, ...]:
+        """An option's type and marks, from its annotation."""
+        return get_args(self.callback.__annotations__[each.name])
+
     def _typed(self, ctx: Context, args: list[str]) -> dict[str, Any]:
         parsed = self.make_parser(ctx).parse_args(list(args))[0]
         return {name: value for name, value in parsed.items() if _was_typed(value)}
 
     def _values(
-        self, ctx: Context, path: Path, site: "SiteFile", typed: Mapping[str, Any]
+        self, ctx: Context, site: "SiteFile", typed: Mapping[str, Any]
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Defaults for what was not typed, and the lists that mix the file with what was."""
         from lssl_edge.sources.names import is_video_source, split_name
 
         listing = next(str(each.name) for each in self.params if each.nargs == -1)
         words = typed.get(listing, list(site.sources))
-        cameras = {split_name(word)[0] or word for word in words} & set(site.sources)
+        absent = set(site.sources) - {split_name(word)[0] or word for word in words}
         sources = [
             source
             for word in words
@@ -87,39 +88,27 @@ class SiteCommand(Command):
             texts = site.options.get(key, [])
             if each.name in unused:
                 continue
-            if _setting(each).per_camera:
-                merged[each.name] = _for_cameras(key, site, cameras, typed.get(each.name, ()))
+            if Takes.CAMERA in self.takes(each):
+                merged[each.name] = _for_cameras(texts, typed.get(each.name, ()), absent)
+            elif len(texts) > 1 and not each.multiple:
+                site.fail(f"{key} is a list, but takes one value. Remove the brackets.")
             elif texts:
                 defaults[each.name] = texts if each.multiple else texts[0]
                 try:
                     each.type_cast_value(ctx, defaults[each.name])
                 except BadParameter as error:
-                    raise InputError(f"{path}: {key}: {error.message} Correct it.") from None
+                    site.fail(f"{key}: {error.message} Correct it.")
         return defaults, merged
 
 
-def _for_cameras(
-    key: str, site: "SiteFile", cameras: Collection[str], typed: Collection[str]
-) -> list[str]:
+def _for_cameras(texts: list[str], typed: Collection[str], absent: set[str]) -> list[str]:
     """A typed value replaces the file's for the camera that it names, or else for all."""
     from lssl_edge.sources.names import split_name
 
     replaced = {split_name(text)[0] for text in typed}
     if None in replaced:
         return list(typed)
-    texts = list(site.options.get(key, ()))
-    texts += [f"{c}={text}" for c, own in site.of_camera.items() for text in own.get(key, ())]
-    left_out = replaced | (set(site.sources) - set(cameras))
-    return [*(text for text in texts if split_name(text)[0] not in left_out), *typed]
-
-
-def _setting(each: Parameter) -> "Setting":
-    from lssl_edge.cli.site_file import Setting
-
-    metavar = each.metavar or ""
-    is_path = bool(_PATH_METAVAR.search(metavar)) or each.type.name in ("path", "file", "directory")
-    per_camera = metavar.startswith("[CAMERA=]")
-    return Setting(is_path, each.multiple, getattr(each, "is_flag", False), per_camera)
+    return [*(text for text in texts if split_name(text)[0] not in replaced | absent), *typed]
 
 
 def _was_typed(value: object) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
@@ -27,8 +26,8 @@ def train(
     output: shared.Output,
     choices: TrainOptions,
     seed: shared.Seed = 0,
-    labels: Annotated[Path | None, shared.option("FILE", "A label for each row of DATA.")] = None,
-    pairs: Annotated[Path | None, shared.option("FILE", "A pair list for DATA.")] = None,
+    labels: shared.Labels = None,
+    pairs: shared.Pairs = None,
     footage: video.VideoOptions,
     threads: shared.Threads = None,
     provider: shared.Provider = None,

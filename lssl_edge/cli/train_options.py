@@ -2,26 +2,22 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from lssl_edge.cli.backbone_options import BackboneOptions
+from lssl_edge.cli.options import Takes, option
 
 if TYPE_CHECKING:
     from lssl_edge.training import Recipe
 
 _METHODS = "lssl, mahalanobis-part, bilinear-part, kissme, ikissme, mahalanobis or euclidean."
+_DESCRIPTORS = "default, fast, accurate, a paper's (lssl, kissme), or none for a backbone alone."
 _TUNED = "chosen by cross-validation"
 
 
-def _option(*names: str, metavar: str, text: str, default: str | bool = True) -> Any:
-    return Option(*names, metavar=metavar, help=text, show_default=default)
-
-
-Input = Annotated[
-    str | None, _option(metavar="features|pixels", text="What the graph takes.", default=False)
-]
+Input = Annotated[str | None, option("features|pixels", "What the graph takes.")]
 Int8 = Annotated[bool, Option("--int8", help="Store the projection in 8 bits: smaller and faster.")]
 
 
@@ -29,30 +25,17 @@ Int8 = Annotated[bool, Option("--int8", help="Store the projection in 8 bits: sm
 class TrainOptions(BackboneOptions):
     """Each field is an option of both commands."""
 
-    method: Annotated[str, _option(metavar="NAME", text=_METHODS)] = "lssl"
-    descriptor: Annotated[
-        str,
-        _option(
-            "--descriptor",
-            metavar="NAME",
-            text="default, fast, accurate, a paper's (lssl, kissme), or none for a backbone alone.",
-        ),
-    ] = "default"
+    method: Annotated[str, option("NAME", _METHODS, default=True)] = "lssl"
+    descriptor: Annotated[str, option("NAME", _DESCRIPTORS, default=True)] = "default"
     color_names: Annotated[
-        Path | None,
-        _option(
-            metavar="FILE", text="van de Weijer's w2c table, for --descriptor lssl.", default=False
-        ),
+        Path | None, option("FILE", "van de Weijer's w2c table, for --descriptor lssl."), Takes.PATH
     ] = None
-    dim: Annotated[
-        int | None, _option(metavar="N", text="The dimension after PCA.", default=_TUNED)
-    ] = None
+    dim: Annotated[int | None, option("N", "The dimension after PCA.", default=_TUNED)] = None
     lam: Annotated[
-        float | None,
-        _option("--lambda", metavar="X", text="The weight of difference, λ.", default=_TUNED),
+        float | None, option("X", "The weight of difference, λ.", "--lambda", default=_TUNED)
     ] = None
     ridge: Annotated[
-        float | None, _option(metavar="X", text="Regularisation; the paper has 0.", default=_TUNED)
+        float | None, option("X", "Regularisation; the paper has 0.", default=_TUNED)
     ] = None
     intra_pca: Annotated[
         bool, Option("--intra-pca", help="Whiten the variation within a person.")
@@ -78,12 +61,7 @@ class TrainOptions(BackboneOptions):
         from lssl_edge.features import Descriptor
         from lssl_edge.training import Recipe
 
-        return Recipe(
-            None
-            if self.descriptor == "none"
-            else Descriptor.named(self.descriptor, color_names=self.color_names),
-            backbone,
-            self.input,
-            self.int8,
-            checked,
-        )
+        descriptor = None
+        if self.descriptor != "none":
+            descriptor = Descriptor.named(self.descriptor, color_names=self.color_names)
+        return Recipe(descriptor, backbone, self.input, self.int8, checked)

@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from lssl_edge.base.errors import InputError
-from lssl_edge.cli.options import option
+from lssl_edge.cli.options import Takes, option
 from lssl_edge.cli.output import remark
 
 if TYPE_CHECKING:
@@ -24,64 +24,60 @@ ROUTINE = ("health", "gap", "ended")
 _KILL_AFTER_S = 3.0
 
 
+PerCamera = Annotated[list[str] | None, Takes.CAMERA]
+
+
+def _by_camera(metavar: str, text: str) -> Any:
+    return option(f"[CAMERA=]{metavar}", text)
+
+
 @dataclass(frozen=True)
 class VideoOptions:
     """Each field is an option of every video command, and a field of `FootageOptions`."""
 
     detections: Annotated[
-        list[str] | None, option("[CAMERA=]MOT.txt", "Take the boxes from a table or label folder.")
+        PerCamera, _by_camera("MOT.txt", "Take the boxes from a table or label folder."), Takes.PATH
     ] = None
     detector: Annotated[
         str | None,
         option("ONNX", "A YOLO detector, or yolox-nano to fetch one: for crowds, moving cameras."),
+        Takes.PATH,
     ] = None
     classes: Annotated[
         list[str] | None,
         option("NAMES", "The classes to follow, by name or number: 'customer,3'. Default: people."),
     ] = None
     min_score: Annotated[
-        float | None,
-        option("X", "Drop boxes below this score (--detector: 0.4; --detections: none)."),
+        float | None, option("X", "Drop boxes below this score (--detector: 0.4; else none).")
     ] = None
     zone: Annotated[
-        list[str] | None,
-        option("[CAMERA=]POLYGON", "Count only people who stand inside 'X,Y X,Y X,Y ...'."),
+        PerCamera, _by_camera("POLYGON", "Count only people who stand inside 'X,Y X,Y X,Y ...'.")
     ] = None
     exclude: Annotated[
-        list[str] | None,
-        option("[CAMERA=]POLYGON", "Ignore what is in this area, such as a screen or a street."),
+        PerCamera, _by_camera("POLYGON", "Ignore this area, such as a screen or a street.")
     ] = None
     rotate: Annotated[
-        list[str] | None,
-        option("[CAMERA=]DEGREES", "Turn the picture clockwise by 90, 180 or 270."),
+        PerCamera, _by_camera("DEGREES", "Turn the picture clockwise by 90, 180 or 270.")
     ] = None
     aspect: Annotated[
-        list[str] | None,
-        option("[CAMERA=]W:H", "Stretch the upright picture to its true shape, such as 16:9."),
+        PerCamera, _by_camera("W:H", "Stretch the upright picture to its true shape, such as 16:9.")
     ] = None
-    fps: Annotated[float | None, option("N", "Use at most N frames a second of each camera.")] = (
-        None
-    )
+    fps: Annotated[float | None, option("N", "Use at most N frames a second of a camera.")] = None
     source_fps: Annotated[
-        float | None,
-        option("N", "The true frame rate of image folders, or of files that misstate it."),
+        float | None, option("N", "The true frame rate of images, or of files that misstate it.")
     ] = None
     seconds: Annotated[float | None, option("N", "Stop after N seconds of each camera.")] = None
     start_time: Annotated[
-        list[str] | None,
-        option("[CAMERA=]TIME", "When a recording began, such as 2025-03-01T09:30:00."),
+        PerCamera, _by_camera("TIME", "When a recording began, such as 2025-03-01T09:30:00.")
     ] = None
     file_times: Annotated[
-        str | None,
-        option("PATTERN", "How files' names give their times, such as '%d.%m.%Y %H-%M-%S'."),
+        str | None, option("PATTERN", "How files' names give their times: '%d.%m.%Y %H-%M-%S'.")
     ] = None
     trust_cert: Annotated[
-        list[str] | None,
-        option("[CAMERA=]FILE", "Trust a camera's self-signed certificate (PEM), or 'any'."),
+        PerCamera, _by_camera("FILE", "Trust a camera's certificate (PEM), or 'any'."), Takes.PATH
     ] = None
     proxy: Annotated[
-        list[str] | None,
-        option("[CAMERA=]URL", "Reach http(s):// cameras through this proxy. Default: none."),
+        PerCamera, _by_camera("URL", "Reach http(s):// cameras through this proxy. Default: none.")
     ] = None
 
     def for_library(

@@ -18,7 +18,7 @@ from lssl_edge.cli.command import line_to_paste
 from lssl_edge.cli.gallery_retention import agree_to_period, parse_period
 from lssl_edge.cli.listener_options import ListenerOptions, page_listeners
 from lssl_edge.cli.option_groups import with_option_groups
-from lssl_edge.cli.options import option
+from lssl_edge.cli.options import Takes, option
 from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, say
 
 if TYPE_CHECKING:
@@ -43,14 +43,18 @@ def watch(
     model: shared.Model,
     sources: Annotated[list[str], Argument(metavar="[NAME=]SOURCE...", help=_SOURCES)],
     gallery: Annotated[
-        str | None, option("FILE", "Remember people in this file, or at a postgresql:// URL.")
+        str | None,
+        option("FILE", "Remember people in this file, or at a postgresql:// URL."),
+        Takes.PATH,
     ] = None,
-    tracks: Annotated[str | None, option("FILE", "Write MOT tracks with final identities.")] = None,
+    tracks: Annotated[
+        str | None, option("FILE", "Write MOT tracks with final identities."), Takes.PATH
+    ] = None,
     video_file: Annotated[
-        str | None, Option("--video", metavar="FILE", help="Write annotated .mp4, .webm or .avi.")
+        str | None, option("FILE", "Write annotated .mp4, .webm or .avi.", "--video"), Takes.PATH
     ] = None,
     sheet: Annotated[
-        str | None, option("FILE", "Draw people and their sightings as a .png.")
+        str | None, option("FILE", "Draw people and their sightings as a .png."), Takes.PATH
     ] = None,
     show: Annotated[bool, Option("--show", help="Show each camera in a window; q ends.")] = False,
     known_only: Annotated[
@@ -64,7 +68,7 @@ def watch(
         str | None,
         option("TIME", "Set how long the gallery keeps sightings, such as 7d, or 'forever'."),
     ] = None,
-    learn: Annotated[str | None, option("MODEL", _LEARN)] = None,
+    learn: Annotated[str | None, option("MODEL", _LEARN), Takes.PATH] = None,
     audience: ListenerOptions,
     footage: video.VideoOptions,
     network: BackboneOptions,

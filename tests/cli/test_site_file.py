@@ -12,7 +12,7 @@ from tests.clips import decode, write_numbered
 SITE = """
 model = "site.onnx"
 fps = 5
-min_score = 0.5
+min-score = 0.5
 exclude = "0,0 1,0.1"
 
 [watch]
@@ -26,13 +26,13 @@ seconds = 600
 [cameras.door]
 source = "rtsp://admin:${DOOR_PASSWORD}@door.local/sub"
 rotate = 90
-zone = [[0, 0], [9, 0], [9, 9]]
+zone = "0,0 9,0 9,9"
 trust-cert = "door.pem"
 
 [cameras."Tür 2"]
 source = ["a.mp4", "b.mp4"]
 aspect = "16:9"
-zone = ["0,0 5,5", [5, 5, 9, 9]]
+zone = ["0,0 5,5", "5,5 9,9"]
 start-time = 2025-03-01T09:30:00Z
 """
 DOOR = "door=rtsp://admin:${DOOR_PASSWORD}@door.local/sub"
@@ -53,7 +53,7 @@ def parse(tmp_path, monkeypatch):
     return parse
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_gives_cameras_and_options_with_paths_beside_it(parse, encoding):
     expected = {
         "model": "etc/site.onnx",
@@ -66,7 +66,7 @@ def test_a_file_gives_cameras_and_options_with_paths_beside_it(parse, encoding):
         "exclude": ["0,0 1,0.1"],
         "rotate": ["door=90"],
         "aspect": ["Tür 2=16:9"],
-        "zone": ["door=0 0 9 0 9 9", "Tür 2=0,0 5,5", "Tür 2=5 5 9 9"],
+        "zone": ["door=0,0 9,0 9,9", "Tür 2=0,0 5,5", "Tür 2=5,5 9,9"],
         "trust_cert": ["door=etc/door.pem"],
         "start_time": ["Tür 2=2025-03-01 09:30:00+00:00"],
     }
@@ -88,7 +88,7 @@ def test_each_command_takes_its_own_part(parse):
 def test_what_is_typed_overrules_the_file_camera_by_camera(parse):
     given = parse("watch", "starter", "--fps", "2", "--zone", "door=1,1 2,2", "--rotate", "180")
     assert (given["model"], given["fps"], given["rotate"]) == ("starter", 2, ["180"])
-    assert given["zone"] == ["Tür 2=0,0 5,5", "Tür 2=5 5 9 9", "door=1,1 2,2"]
+    assert given["zone"] == ["Tür 2=0,0 5,5", "Tür 2=5,5 9,9", "door=1,1 2,2"]
 
 
 @pytest.mark.parametrize(("word", "source"), [("door", DOOR), ("door=old.mp4", "door=old.mp4")])
@@ -123,7 +123,8 @@ def test_words_addresses_and_variables_are_not_paths(parse, monkeypatch):
         ('fps = "fast"', "fps: 'fast' is not a valid"),
         ("fps = [1, 2]", "takes one value"),
         ("tracks = true", "not a switch"),
-        ("min-score = 1\nmin_score = 2", "given twice"),
+        ("min_score = 2", "Did you mean min-score"),
+        ("zone = [[0, 0], [9, 9]]", "zone is empty or nested"),
         ('tracks = "C:\\temp"', "single quotes"),
         ("fps = 5 5", "not valid TOML.*line 1"),
         ("", "is empty"),
@@ -132,14 +133,6 @@ def test_words_addresses_and_variables_are_not_paths(parse, monkeypatch):
 def test_a_mistake_is_named_with_the_file(parse, text, cause):
     with pytest.raises(InputError, match=f"site.toml: .*{cause}"):
         parse("watch", text=text)
-
-
-def test_an_accent_may_be_stored_in_either_form(parse):
-    Path("etc/caf\xe9.mp4").touch()
-    given = parse("watch", "starter", text='[cameras."cafe\u0301"]\nsource = "cafe\u0301.mp4"')
-    [(camera, path)] = (source.split("=") for source in given["sources"])
-    assert camera == "caf\xe9"
-    assert Path(path).is_file()
 
 
 def test_watch_runs_from_a_file_alone(cli, tmp_path):

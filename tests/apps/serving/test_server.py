@@ -57,7 +57,7 @@ def test_a_private_token_is_always_demanded_and_survives_a_restart(shop, address
 def test_a_chosen_token_is_not_printed(shop):
     token = "a token of one's own"
     environment = os.environ | {"LSSL_EDGE_TOKEN": token}
-    with serving("gallery", "serve", shop.path, "--port", 0, env=environment) as url:
+    with serving("gallery", "serve", shop.path, "--serve", 0, env=environment) as url:
         assert urlsplit(url).query == ""
         assert ask(url, "/api/people").status == 401
         assert ask(url, "/api/people", None, {"Authorization": f"Bearer {token}"}).status == 200
