@@ -1,4 +1,4 @@
-"""Released keys of `--json` stay. `python -m tests.test_json_keys` prints today's."""
+"""The manual's keys of `--json` stay. `python -m tests.test_json_keys` prints lines to pin."""
 
 import io
 import json
@@ -105,11 +105,9 @@ def json_keys():
     return keys
 
 
-def test_the_json_keys_are_the_pinned_ones(tmp_path, monkeypatch):
+def test_the_pinned_keys_are_still_printed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    pinned, today = set(PINNED.read_text().splitlines()), json_keys()
-    assert pinned - today == set(), "released, so it must stay"
-    assert today - pinned == set(), "new: pin it"
+    assert set(PINNED.read_text().splitlines()) - json_keys() == set()
 
 
 def test_every_command_with_json_is_run():

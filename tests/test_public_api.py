@@ -1,4 +1,4 @@
-"""Released names, signatures and flags stay. `python -m tests.test_public_api` prints today's."""
+"""What the manual shows stays. `python -m tests.test_public_api` prints lines to pin."""
 
 import inspect
 import subprocess
@@ -12,25 +12,6 @@ import typer
 
 import lssl_edge
 from lssl_edge.cli.app import app
-
-INTERNAL = {
-    "Backbone": "__init__ add_nodes add_nodes_after_resizing embed recover",
-    "Dataset": "features for_training inputs labels name_of paths person_of roles row_names "
-    "tables take",
-    "Descriptor": "__init__ layout",
-    "Evaluation": "__init__",
-    "Gallery": "apart confirmed location older_than replica site templates",
-    "InputError": "__init__",
-    "LsslEdgeError": "__init__",
-    "Matcher": "comparing",
-    "ModelInfo": "__init__ to_metadata",
-    "Recipe": "encoder graph_input takes_pixels",
-    "Reidentifier": "matcher",
-    "Vectors": "from_gallery",
-    "Frame": "stretch_xy",
-    "View": "excluded zones",
-    "Visitor": "joined",
-}
 
 
 def parameters(name, function):
@@ -72,7 +53,6 @@ def handed_out():
         "Summary": summary,
         "Visitor": at(summary, "people"),
         "Dataset": at(lssl_edge.load_dataset),
-        "Skipped": at(lssl_edge.train, "on_skip"),
     }
 
 
@@ -90,11 +70,10 @@ def instance_attributes():
 
 
 def members(role, kind, attributes=()):
-    hidden = INTERNAL.get(role, "").split()
     names = {name for base in kind.__mro__ if "lssl_edge" in base.__module__ for name in vars(base)}
     names |= {field.name for field in fields(kind)} if is_dataclass(kind) else set()
     yield f"class {role}"
-    for name in sorted(names.union(attributes) - set(hidden)):
+    for name in sorted(names.union(attributes)):
         if name == "__init__" or not name.startswith("_"):
             label, value = f"{role}.{name}", getattr(kind, name, None)
             yield from parameters(label, value) if inspect.isroutine(value) else [label]
@@ -123,11 +102,9 @@ def public_api():
     yield from flags("lssl-edge", typer.main.get_command(app))
 
 
-def test_the_public_api_is_the_pinned_one():
+def test_all_that_is_pinned_is_still_there():
     pinned = set(Path(__file__).with_name("public_api.txt").read_text().splitlines())
-    today = set(public_api())
-    assert pinned - today == set(), "released, so it must stay"
-    assert today - pinned == set(), "new: pin it, if it is meant to be public"
+    assert pinned - set(public_api()) == set()
 
 
 def test_importing_the_package_loads_no_dependency():

@@ -9,8 +9,8 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import natural_key
 from lssl_edge.base.images import IMAGE_SUFFIXES
 from lssl_edge.datasets.dataset import Role, Skipped
-from lssl_edge.datasets.layouts import PEOPLE_FOLDER, VERSIONS, Place, is_camera, read_places
 from lssl_edge.datasets.listing import Listing
+from lssl_edge.datasets.naming import PEOPLE_FOLDER, VERSIONS, Place, is_camera, read_places
 from lssl_edge.datasets.parts import listed_queries, split_folders
 from lssl_edge.datasets.times import market_times
 

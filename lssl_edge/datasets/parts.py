@@ -6,8 +6,8 @@ from pathlib import Path
 
 from lssl_edge.datasets.dataset import Role
 from lssl_edge.datasets.feature_arrays import read_only_array
-from lssl_edge.datasets.layouts import PART_FOLDERS
 from lssl_edge.datasets.listing import ROLES
+from lssl_edge.datasets.naming import PART_FOLDERS
 from lssl_edge.datasets.table import TextFile
 
 _WORDS = ROLES | {folder: ROLES[word] for folder, word in PART_FOLDERS.items()}

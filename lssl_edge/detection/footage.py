@@ -14,9 +14,9 @@ from lssl_edge.base.files import PathLike
 from lssl_edge.base.progress import Progress, silent
 from lssl_edge.detection.classes import parse_classes
 from lssl_edge.detection.detector import Detector
-from lssl_edge.detection.fixtures import PATIENCE_S, PREVIEW_FPS, WithoutFixtures
 from lssl_edge.detection.light import LightMeter
 from lssl_edge.detection.motion.detector import MotionDetector
+from lssl_edge.detection.static_objects import PREVIEW_FPS, READ_AHEAD_S, StaticObjectFilter
 from lssl_edge.detection.zones import Areas, Zone
 from lssl_edge.sources.connection import Access, parse_proxy, parse_trusted
 from lssl_edge.sources.feed import Feed
@@ -229,7 +229,7 @@ def _detectors(feed: Feed, options: FootageOptions, notify: Notify) -> dict[str,
         detectors[name] = _listed(Path(paths[0]), feed, name, options)
     for name, detector in detectors.items():
         if not isinstance(detector, MotionDetector):  # which sees only what has moved
-            detectors[name] = WithoutFixtures(detector, _preview(feed, name))
+            detectors[name] = StaticObjectFilter(detector, _preview(feed, name))
     return detectors
 
 
@@ -237,7 +237,7 @@ def _preview(feed: Feed, camera: str) -> Iterator[Frame] | None:
     """A second reading of a recorded camera's start, which opens nothing until it is used."""
     if not (playlists := [playlist for playlist in feed.playlists if playlist.camera == camera]):
         return None
-    seconds = min(PATIENCE_S + 2 / PREVIEW_FPS, feed.seconds or math.inf)
+    seconds = min(READ_AHEAD_S + 2 / PREVIEW_FPS, feed.seconds or math.inf)
     start = Feed(playlists, fps=PREVIEW_FPS, seconds=seconds, shapes=feed.shapes)
     return start.frames(ignore, threading.Event())
 

@@ -76,7 +76,7 @@ class LiveReader:
             # FFmpeg cannot be interrupted, and waits for as long as a camera sends anything at
             # all. So its thread is left to end by itself, and a new one connects again.
             self._dismissed.set()
-            self._lose(CameraError(f"sent no frame for {self._patience_s:.0f} seconds"))
+            self._lose(CameraError(f"sent no frame for {self._timeout_s:.0f} seconds"))
             self._start_thread()
         news = [self._news.popleft() for _ in range(len(self._news))]
         return (self._newest.pop() if self._newest else None), news
@@ -103,8 +103,8 @@ class LiveReader:
 
     def _expect_frame(self, within_s: float) -> None:
         # A webcam's driver has its own timeout, and holds the device until then.
-        self._patience_s = within_s if isinstance(self.source.device, Address) else math.inf
-        self._overdue_s = time.monotonic() + self._patience_s
+        self._timeout_s = within_s if isinstance(self.source.device, Address) else math.inf
+        self._overdue_s = time.monotonic() + self._timeout_s
 
     def _run(self, dismissed: threading.Event) -> None:
         device, wait_s, refusals = self.source.device, _FIRST_WAIT_S, 0

@@ -7,7 +7,6 @@ import numpy as np
 
 from lssl_edge.base.arrays import Image
 from lssl_edge.detection.detector import NO_DETECTIONS, Detections
-from lssl_edge.detection.motion.advice import Adviser
 from lssl_edge.detection.motion.background import Background
 from lssl_edge.detection.motion.blobs import (
     Blob,
@@ -22,7 +21,8 @@ from lssl_edge.detection.motion.captions import Captions
 from lssl_edge.detection.motion.groups import split_group
 from lssl_edge.detection.motion.opening import without_people
 from lssl_edge.detection.motion.perspective import Perspective
-from lssl_edge.detection.motion.sitter import Sitter
+from lssl_edge.detection.motion.scene_warnings import SceneWarnings
+from lssl_edge.detection.motion.seated import SeatedPersonDetector
 from lssl_edge.detection.motion.stillness import Stillness
 from lssl_edge.detection.shake import LEAST_AGREEMENT
 from lssl_edge.detection.thumbnails import shrink
@@ -54,11 +54,11 @@ class MotionDetector:
 
     def __init__(self, notify: Notify = ignore, preview: Iterable[Frame] | None = None) -> None:
         self._preview = preview or ()
-        self._adviser, self._captions = Adviser(notify), Captions()
+        self._warnings, self._captions = SceneWarnings(notify), Captions()
         self._background: Background | None = None
         self._perspective: Perspective | None = None
         self._stillness: Stillness
-        self._sitter: Sitter
+        self._seated: SeatedPersonDetector
         self._people: list[Box] = []
         self._light_changed = False
         self._steady_s = 0.0
@@ -88,9 +88,9 @@ class MotionDetector:
             or shake.reach(image) > _FURTHEST_SHAKE * max(image.shape)
             or changed_share > _MOST_CHANGED
         ):
-            self._adviser.camera_moved(frame)
+            self._warnings.camera_moved(frame)
             return self._begin(image, frame.time_s)
-        if is_lost or self._adviser.is_travelling(frame.time_s):
+        if is_lost or self._warnings.is_travelling(frame.time_s):
             return NO_DETECTIONS
         people = self._find(frame, steady, background, changed, factor)
         self._people = list(people)
@@ -102,7 +102,7 @@ class MotionDetector:
         image = image if cleared is None else cleared
         self._background, self._people, self._steady_s = Background(image, time_s), [], time_s
         self._stillness = Stillness(image, time_s, is_cleared=cleared is not None)
-        self._sitter = Sitter(image, time_s)
+        self._seated = SeatedPersonDetector(image, time_s)
         return NO_DETECTIONS
 
     def _relight(self, image: Image, old: Background, time_s: float) -> Background:
@@ -128,7 +128,7 @@ class MotionDetector:
         rows, columns = image.shape[:2]
         perspective = self._perspective = self._perspective or Perspective(rows)
         mask = cleaned(changed)
-        seat = self._sitter.follow(image, mask, background, frame.time_s)
+        seat = self._seated.follow(image, mask, background, frame.time_s)
         self._stillness.sweep(image, mask, background, frame.time_s)
         people, occupied, people_in = {}, [], []
         if seat is not None:
@@ -149,7 +149,7 @@ class MotionDetector:
                 if box[3] - box[1] >= least_height:
                     people[box] = _score(box, changed, perspective)
         background.learn(image, occupied, frame.time_s)
-        self._adviser.observe(frame, people_in, (columns, rows))
+        self._warnings.observe(frame, people_in, (columns, rows))
         return people
 
     def _without_captions(

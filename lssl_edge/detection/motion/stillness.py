@@ -8,14 +8,14 @@ from lssl_edge.detection.motion.background import Background, difference
 from lssl_edge.detection.motion.blobs import Blob, find_blobs, grown, region_of
 
 HOLD_S = 180.0
-"""Whatever does not stir at all for this long is furniture."""
+"""Whatever does not move at all for this long is furniture."""
 
 _SWEEP_EVERY_S = 0.2
 _START_S = 8.0  # by then, those who were walking in the first frame have left their places
 _CLEARED_START_S = 3.0  # if reading ahead removed most of them; chosen on TUD-Stadtmitte
 _GHOST_S = 1.0
-_STIR_LEVELS = 24
-_STIR_SHARE = 0.03  # breathing, or a turn of the head
+_MOTION_LEVELS = 24
+_MOTION_SHARE = 0.03  # breathing, or a turn of the head
 _MOVING_SHARE = 0.3
 _LEAST_PIXELS = 40
 
@@ -27,7 +27,7 @@ class Stillness:
         self._image, self._swept_s, self._began_s = image, time_s, time_s
         self._start_s = _CLEARED_START_S if is_cleared else _START_S
         self._moved: Image = np.zeros(image.shape[:2], np.uint8)
-        self._stirred_s = np.full(image.shape[:2], time_s)
+        self._moved_s = np.full(image.shape[:2], time_s)
 
     def is_moving(self, blob: Blob) -> bool:
         """Whether much of a blob's box changed a moment ago."""
@@ -38,17 +38,17 @@ class Stillness:
         if abs(time_s - self._swept_s) < _SWEEP_EVERY_S - 1e-3:
             return
         self._moved = cv2.threshold(
-            difference(image, self._image), _STIR_LEVELS, 255, cv2.THRESH_BINARY
+            difference(image, self._image), _MOTION_LEVELS, 255, cv2.THRESH_BINARY
         )[1]
         self._image, self._swept_s = image, time_s
         for blob in find_blobs(cv2.medianBlur(cv2.subtract(mask, self._moved), 3), _LEAST_PIXELS):
             around = grown(blob.box, image)
             region, still = region_of(around), blob.on(around)
-            stirred_s = self._stirred_s[region]
-            if cv2.mean(self._moved[region])[0] > 255 * _STIR_SHARE:
-                stirred_s[:] = time_s
-            still_s = abs(time_s - stirred_s.max())
-            # A plain coat before a busy wall looks like a ghost too, but it stirs. Only just after
+            moved_s = self._moved_s[region]
+            if cv2.mean(self._moved[region])[0] > 255 * _MOTION_SHARE:
+                moved_s[:] = time_s
+            still_s = abs(time_s - moved_s.max())
+            # A plain coat before a busy wall looks like a ghost too, but it moves. Only just after
             # the start are ghosts so likely that they go at once.
             may_be_ghost = still_s > _GHOST_S or abs(time_s - self._began_s) < self._start_s
             if still_s > HOLD_S or (

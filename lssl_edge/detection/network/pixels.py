@@ -36,7 +36,7 @@ class Pixels(Enum):
 Find = Callable[[Image, Pixels], Detections]
 
 
-class PixelTrial:
+class ScalingSearch:
     """Tries every scaling on the first pictures, until one has clearly found people.
 
     Wrong pixels give no boxes or arbitrary ones, so a box counts only if the mirrored picture

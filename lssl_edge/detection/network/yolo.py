@@ -13,8 +13,8 @@ from lssl_edge.base.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_PIXELS
 from lssl_edge.detection.classes import choose_classes
 from lssl_edge.detection.detector import Detections
 from lssl_edge.detection.network.download import detector_file, is_named
-from lssl_edge.detection.network.layouts import LayoutError, recognise
-from lssl_edge.detection.network.pixels import Pixels, PixelTrial
+from lssl_edge.detection.network.outputs import UnknownOutputError, recognise
+from lssl_edge.detection.network.pixels import Pixels, ScalingSearch
 from lssl_edge.model.session import open_session, runtime_cause
 
 MIN_SCORE = 0.4
@@ -53,18 +53,18 @@ class Yolo:
         finished = metadata.get("end2end") == "True" or "'nms': True" in metadata.get("args", "")
         try:
             blank = self._run(np.zeros((1, 3, height, width), np.float32))
-            self._layout = recognise(blank, width, height, end_to_end=finished)
-        except LayoutError as error:
+            self._format = recognise(blank, width, height, end_to_end=finished)
+        except UnknownOutputError as error:
             raise self._refusal(str(error)) from None
         self._classes = self._choose(metadata.get("names", ""), classes)
-        self._trial = PixelTrial(self._layout.pixels, self._find, is_known=is_named(detector))
+        self._scaling = ScalingSearch(self._format.pixels, self._find, is_known=is_named(detector))
 
     def find(self, image_bgr: Image) -> Detections:
         """The people in a picture of any size, surest first."""
         rows, columns = image_bgr.shape[:2]
         scale = min(self.size[0] / columns, self.size[1] / rows)
         size = max(round(columns * scale), 1), max(round(rows * scale), 1)
-        found = self._trial.find(cv2.resize(image_bgr, size))
+        found = self._scaling.find(cv2.resize(image_bgr, size))
         return Detections(found.xyxy / np.float32(scale), found.scores)
 
     def _find(self, image_bgr: Image, pixels: Pixels) -> Detections:
@@ -72,8 +72,8 @@ class Yolo:
         canvas[: image_bgr.shape[0], : image_bgr.shape[1]] = image_bgr
         try:
             output = self._run(pixels.planes(canvas))
-            found = self._layout.read(output, self._classes, self._min_score)
-        except LayoutError as error:
+            found = self._format.read(output, self._classes, self._min_score)
+        except UnknownOutputError as error:
             raise self._refusal(str(error)) from None
         return without_doubles(found.take(np.flatnonzero(np.isfinite(found.xyxy).all(axis=1))))
 
@@ -97,7 +97,7 @@ class Yolo:
             raise self._refusal(f"it takes {inputs[0].type}, not floats")
 
     def _choose(self, stated_names: str, wanted: Sequence[str | int]) -> list[int]:
-        count = self._layout.classes
+        count = self._format.classes
         names = {int(number): name for number, _, name in _CLASS_NAME.findall(stated_names)}
         names = {number: name for number, name in names.items() if not count or number < count}
         try:

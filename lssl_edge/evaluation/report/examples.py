@@ -24,7 +24,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Search:
+class ShownSearch:
     probe: Sample
     found: list[tuple[Sample, bool]]
     """The first places of the ranking, and whether each shows the right person."""
@@ -33,7 +33,7 @@ class Search:
     rank: int
 
 
-def search_examples(trial: Trial, dataset: Dataset) -> dict[str, list[Search]]:
+def search_examples(trial: Trial, dataset: Dataset) -> dict[str, list[ShownSearch]]:
     """Rankings under their titles; none for a pair list."""
     labels = dataset.labels
     if not isinstance(labels, Labels) or trial.searches is None:
@@ -68,11 +68,11 @@ def pair_examples(trial: Trial, dataset: Dataset) -> dict[str, list[tuple[Sample
     }
 
 
-def _search(example: Example, dataset: Dataset, labels: Labels) -> Search:
+def _search(example: Example, dataset: Dataset, labels: Labels) -> ShownSearch:
     person = labels.person[example.probe]
     found = [(_sample(dataset, row), bool(labels.person[row] == person)) for row in example.found]
     late_match = None if example.match in example.found else _sample(dataset, example.match)
-    return Search(_sample(dataset, example.probe), found, late_match, example.rank)
+    return ShownSearch(_sample(dataset, example.probe), found, late_match, example.rank)
 
 
 def _sample(dataset: Dataset, row: int) -> Sample:

@@ -1,6 +1,6 @@
 """What the numbers in a YOLO network's output mean.
 
-Most families predict one box for each cell of grids with strides 8, 16 and 32, so the layout can be
+Most families predict one box for each cell of grids with strides 8, 16 and 32, so the format can be
 told from the output's shape and from where the boxes of a blank picture lie. End-to-end networks
 give a short list of finished boxes instead.
 """
@@ -21,11 +21,11 @@ _MOST_SCORE = 1.001  # float16 rounds upwards
 _WIDEST_SHARE = 2.0  # a box whose every number is below this is in shares of the picture
 
 
-class LayoutError(Exception):
-    """An output is in no known layout. The message is the cause."""
+class UnknownOutputError(Exception):
+    """An output is in no known format. The message is the cause."""
 
 
-class Layout(Protocol):
+class OutputFormat(Protocol):
     """Reads one family's output."""
 
     @property
@@ -75,19 +75,19 @@ class EndToEnd:
         rows = output.reshape(-1, output.shape[-1])[:, :6]
         rows = rows[np.isfinite(rows).all(axis=1) & (rows[:, 4] > 0)]
         if (rows[:, 4] > _MOST_SCORE).any() or (rows[:, 5] != rows[:, 5].round()).any():
-            raise LayoutError("its rows do not end in a score and a class")
-        # A blank picture shows little of this layout, so every answer is checked.
+            raise UnknownOutputError("its rows do not end in a score and a class")
+        # A blank picture shows little of this format, so every answer is checked.
         rows = rows[rows[:, 4] >= min_score]
         if len(rows) and rows[:, :4].max() < _WIDEST_SHARE:
-            raise LayoutError("its boxes are not in pixels")
+            raise UnknownOutputError("its boxes are not in pixels")
         if (rows[:, 2:4] < rows[:, :2]).any(axis=1).sum() > len(rows) / 2:
-            raise LayoutError("its boxes are not corners")
+            raise UnknownOutputError("its boxes are not corners")
         rows = rows[np.isin(rows[:, 5], classes)]
         return Detections(rows[:, :4], rows[:, 4])
 
 
-def recognise(blank: Floats, width: int, height: int, *, end_to_end: bool = False) -> Layout:
-    """The layout of a network's answer to a blank picture. Its file may say `end_to_end`."""
+def recognise(blank: Floats, width: int, height: int, *, end_to_end: bool = False) -> OutputFormat:
+    """The format of a network's answer to a blank picture. Its file may say `end_to_end`."""
     grids = {
         len(cells): cells
         for anchors in _ANCHORS
@@ -110,18 +110,18 @@ def recognise(blank: Floats, width: int, height: int, *, end_to_end: bool = Fals
     if columns == 6 or (end_to_end and columns > 6):
         EndToEnd().read(blank, [], np.inf)
         return EndToEnd()
-    raise LayoutError(f"its output is {list(blank.shape)}")
+    raise UnknownOutputError(f"its output is {list(blank.shape)}")
 
 
 def _check_scores(rows: Floats, scores: Floats) -> None:
     if not (np.isfinite(rows).all() and scores.min() >= 0 and scores.max() <= _MOST_SCORE):
-        raise LayoutError("its scores are not between 0 and 1")
+        raise UnknownOutputError("its scores are not between 0 and 1")
 
 
 def _check_boxes(rows: Floats, cells: Floats, width: int) -> None:
     in_pixels = rows[:, 0].max() > width / 2
     if not (in_pixels and _follows(rows[:, :2], cells)) or _follows(rows[:, 2:4], cells):
-        raise LayoutError("its boxes are not centres and sizes in pixels")
+        raise UnknownOutputError("its boxes are not centres and sizes in pixels")
 
 
 def _cells(width: int, height: int, strides: tuple[int, ...], anchors: int) -> Floats:

@@ -35,7 +35,7 @@ class _Seat:
     time_s: float
 
 
-class Sitter:
+class SeatedPersonDetector:
     """Follows at most one such person, until they leave and the true background shows."""
 
     def __init__(self, image: Image, time_s: float) -> None:

@@ -9,7 +9,7 @@ Place = tuple[tuple[str, ...], str]
 
 
 @dataclass(frozen=True)
-class Layout:
+class NamingScheme:
     """A data set whose paths name their people."""
 
     name: str
@@ -21,25 +21,27 @@ class Layout:
 
 
 # The first that fits is taken.
-LAYOUTS = (
-    Layout("DukeMTMC-reID", r"(?P<person>\d{4})_c(?P<camera>\d)_f\d{7}\."),
-    Layout("VeRi", r"(?P<person>\d{4})_c(?P<camera>\d{3})_\d{8}_"),
-    Layout("DukeMTMC-VideoReID", r"(?P<person>\d{4})_?C(?P<camera>\d)_?F\d+"),
-    Layout("CUHK03-NP", r"(?P<person>\d{4})_c(?P<camera>[12])_\d+\.png"),
+_SCHEMES = (
+    NamingScheme("DukeMTMC-reID", r"(?P<person>\d{4})_c(?P<camera>\d)_f\d{7}\."),
+    NamingScheme("VeRi", r"(?P<person>\d{4})_c(?P<camera>\d{3})_\d{8}_"),
+    NamingScheme("DukeMTMC-VideoReID", r"(?P<person>\d{4})_?C(?P<camera>\d)_?F\d+"),
+    NamingScheme("CUHK03-NP", r"(?P<person>\d{4})_c(?P<camera>[12])_\d+\.png"),
     # Many other sets are converted to Market's names, so this follows the stricter ones.
-    Layout("Market-1501", r"(?P<person>-1|\d{1,6})_c(?P<camera>\d+)(?:s\d+)?_", "0000"),
-    Layout("MSMT17", r"(?P<person>\d{4})_\d+_(?P<camera>\d\d)_\d{4}[a-z]+_"),
-    Layout("MARS", r"(?P<person>\d{4}|00-1)C(?P<camera>\d)T\d{4}F\d+\.", "0000"),
-    Layout("GRID", r"(?P<person>\d{4})_(?P<camera>\d)(?:_-?\d+){5}\.", "0000"),
+    NamingScheme("Market-1501", r"(?P<person>-1|\d{1,6})_c(?P<camera>\d+)(?:s\d+)?_", "0000"),
+    NamingScheme("MSMT17", r"(?P<person>\d{4})_\d+_(?P<camera>\d\d)_\d{4}[a-z]+_"),
+    NamingScheme("MARS", r"(?P<person>\d{4}|00-1)C(?P<camera>\d)T\d{4}F\d+\.", "0000"),
+    NamingScheme("GRID", r"(?P<person>\d{4})_(?P<camera>\d)(?:_-?\d+){5}\.", "0000"),
     # Neither number is 0, unlike in a date or a counter.
-    Layout("WARD", r"(?!0000)(?P<person>\d{4})(?!0000)(?P<camera>00\d\d)\d{4}\."),
-    Layout("CUHK01", r"(?!0000)(?P<person>\d{4})00(?P<camera>[1-4])\."),
-    Layout("CUHK02", r"(?P<scope>P\d)/(?P<camera>cam[12])/(?P<person>\d+)_"),
-    Layout("CUHK03", r"(?P<scope>[1-5])_(?P<person>\d{3})_(?P<camera>[12])_\d\d\."),
-    Layout("VIPeR", r"(?P<camera>(?i:cam_[ab]))/(?P<person>\d{3})_\d{1,3}\."),
-    Layout("PRID2011", r"(?P<camera>cam_[ab])/person_(?P<person>\d{4})[./]"),
-    Layout("iLIDS-VID", r"(?P<camera>cam[12])/(?P<person>person\d{3})/cam[12]_person"),
-    Layout("Occluded-REID", r"(?P<camera>occluded|partial|whole)_body_images/(?P<person>\d+)[/_]"),
+    NamingScheme("WARD", r"(?!0000)(?P<person>\d{4})(?!0000)(?P<camera>00\d\d)\d{4}\."),
+    NamingScheme("CUHK01", r"(?!0000)(?P<person>\d{4})00(?P<camera>[1-4])\."),
+    NamingScheme("CUHK02", r"(?P<scope>P\d)/(?P<camera>cam[12])/(?P<person>\d+)_"),
+    NamingScheme("CUHK03", r"(?P<scope>[1-5])_(?P<person>\d{3})_(?P<camera>[12])_\d\d\."),
+    NamingScheme("VIPeR", r"(?P<camera>(?i:cam_[ab]))/(?P<person>\d{3})_\d{1,3}\."),
+    NamingScheme("PRID2011", r"(?P<camera>cam_[ab])/person_(?P<person>\d{4})[./]"),
+    NamingScheme("iLIDS-VID", r"(?P<camera>cam[12])/(?P<person>person\d{3})/cam[12]_person"),
+    NamingScheme(
+        "Occluded-REID", r"(?P<camera>occluded|partial|whole)_body_images/(?P<person>\d+)[/_]"
+    ),
 )
 
 PART_FOLDERS = {
@@ -85,14 +87,14 @@ class Reading:
 
 def read_places(places: Sequence[Place]) -> Reading:
     """Label images by their names if those are a data set's, and otherwise by their folders."""
-    layout = next((layout for layout in LAYOUTS if _fits(layout, places)), None)
-    if layout is None:
+    scheme = next((scheme for scheme in _SCHEMES if _fits(scheme, places)), None)
+    if scheme is None:
         return _by_folders(places)
-    labels = [_label(layout, place) for place in places]
-    if "/" in layout.pattern or _folders_agree(places, labels):
+    labels = [_label(scheme, place) for place in places]
+    if "/" in scheme.pattern or _folders_agree(places, labels):
         people, cameras = map(list, zip(*labels, strict=True))
-        return Reading(layout.name, {"person": people, "camera": cameras}, layout.background)
-    note = f"the files are named like {layout.name}'s, but the folders are taken for the people"
+        return Reading(scheme.name, {"person": people, "camera": cameras}, scheme.background)
+    note = f"the files are named like {scheme.name}'s, but the folders are taken for the people"
     return _by_folders(places, (note,))
 
 
@@ -101,24 +103,24 @@ def is_camera(folder: str) -> bool:
     return _CAMERA_FOLDER.fullmatch(folder) is not None
 
 
-def _match(layout: Layout, place: Place) -> re.Match[str] | None:
+def _match(scheme: NamingScheme, place: Place) -> re.Match[str] | None:
     folders, name = place
-    return re.match(layout.pattern, "/".join((*folders, name)) if "/" in layout.pattern else name)
+    return re.match(scheme.pattern, "/".join((*folders, name)) if "/" in scheme.pattern else name)
 
 
-def _fits(layout: Layout, places: Sequence[Place]) -> bool:
-    """A stray picture does not hide a layout."""
+def _fits(scheme: NamingScheme, places: Sequence[Place]) -> bool:
+    """A stray picture does not hide a scheme."""
     sample = places[:: max(1, len(places) // _SAMPLED)]
-    return sum(_match(layout, place) is not None for place in sample) >= 0.9 * len(sample)
+    return sum(_match(scheme, place) is not None for place in sample) >= 0.9 * len(sample)
 
 
-def _label(layout: Layout, place: Place) -> tuple[str, str]:
-    if not (found := _match(layout, place)):
+def _label(scheme: NamingScheme, place: Place) -> tuple[str, str]:
+    if not (found := _match(scheme, place)):
         return "", ""
     person, camera = found["person"], found["camera"]
-    if layout.name == "CUHK01":  # two shots from one camera, and then two from the other
+    if scheme.name == "CUHK01":  # two shots from one camera, and then two from the other
         camera = "1" if camera in "12" else "2"
-    elif layout.name == "PRID2011" and int(person) > _PRID_IN_BOTH:
+    elif scheme.name == "PRID2011" and int(person) > _PRID_IN_BOTH:
         person = f"{camera}/{person}"
     elif scope := found.groupdict().get("scope"):
         person, camera = f"{scope}/{person}", f"{scope}/{camera}"

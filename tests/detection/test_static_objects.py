@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lssl_edge.detection.detector import Detections
-from lssl_edge.detection.fixtures import WithoutFixtures
+from lssl_edge.detection.static_objects import StaticObjectFilter
 from lssl_edge.sources.frame import Frame
 from tests.clips import read, room, write_video
 
@@ -37,7 +37,7 @@ def shown(centres, *, detected=None, live=False, spoil=lambda image, number: ima
     images = (spoil(scene(*each), n) for n, each in enumerate(centres))
     frames = [Frame("a", image, n + 1, n / FPS) for n, image in enumerate(images)]
     preview = None if live else iter(frames[: 11 * FPS : 2])
-    detector = WithoutFixtures(Told(detected or centres), preview)
+    detector = StaticObjectFilter(Told(detected or centres), preview)
     return [detector.detect(frame).xyxy[:, ::2].mean(axis=1).tolist() for frame in frames]
 
 

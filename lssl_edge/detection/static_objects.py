@@ -20,16 +20,16 @@ from lssl_edge.detection.shake import Landmarks
 from lssl_edge.detection.thumbnails import CHANGED_LEVELS, grey_thumbnail
 from lssl_edge.sources.frame import Frame
 
-PATIENCE_S = 10.0
-"""How far a recording is read ahead, to tell a fixture from someone who stands at its start."""
+READ_AHEAD_S = 10.0
+"""How far a recording is read ahead, to tell a static object from someone who stands at its start."""
 PREVIEW_FPS = 2.0
 
-_STIR_SHARE = 0.02  # of a box; a turn of the head changes more
+_MOTION_SHARE = 0.02  # of a box; a turn of the head changes more
 _FURTHEST_SHAKE = 0.03  # of the picture's longer side; beyond it the camera has turned
 _OUTDATED_SHARE = 0.25  # of the picture: more than someone who brings colour into a grey room
-_STIRS_FOR_S = 0.35  # a glitch or a moth is over sooner
+_MOVES_FOR_S = 0.35  # a glitch or a moth is over sooner
 _LOOK_EVERY_S = 0.18
-_GONE_FOR_S = 3.0  # a passer-by hides a fixture for less
+_GONE_FOR_S = 3.0  # a passer-by hides a static object for less
 _SETTLES_AFTER_S = 60.0  # of looking exactly as it first did, which nobody alive does
 _FORGET_AFTER_S = 600.0
 _SAME_PLACE_IOU, _SAME_PERSON_IOU = 0.5, 0.3
@@ -77,7 +77,7 @@ class _Picture:
         changed[region] = levels > CHANGED_LEVELS + blur * edges
         for other in () if others_xyxy is None else others_xyxy:
             changed[self._region(other, margin=0.15)] = False
-        return bool(np.count_nonzero(changed[region]) > _STIR_SHARE * before.size)
+        return bool(np.count_nonzero(changed[region]) > _MOTION_SHARE * before.size)
 
     def _region(self, box_xyxy: Floats, margin: float = 0.0) -> tuple[slice, slice]:
         grow = margin * (box_xyxy[3] - box_xyxy[1]) * np.array([-1, -1, 1, 1])
@@ -103,7 +103,10 @@ class _Preview:
             differing.append(first.differs(self._pictures[index], box_xyxy))
             if sum(differing[-enough:]) == enough:
                 return True
-        if not self._pictures or self._pictures[-1].time_s - self._pictures[0].time_s < PATIENCE_S:
+        if (
+            not self._pictures
+            or self._pictures[-1].time_s - self._pictures[0].time_s < READ_AHEAD_S
+        ):
             return True
         return 2 * sum(differing) > len(differing) or all(differing[-2:])
 
@@ -117,17 +120,17 @@ class _Place:
     seen_s: float
     looked_s: float = -np.inf
     differs_since_s: float = np.inf
-    stirred_s: float = -np.inf
+    moved_s: float = -np.inf
 
     def is_alive(self, time_s: float) -> bool:
-        return abs(time_s - self.stirred_s) < _SETTLES_AFTER_S
+        return abs(time_s - self.moved_s) < _SETTLES_AFTER_S
 
 
-class WithoutFixtures:
+class StaticObjectFilter:
     """A detector, less the boxes whose content has never moved.
 
     `preview` gives a recording's first frames again. A live camera has none, so whoever is there
-    from its start is held back until they stir.
+    from its start is held back until they move.
     """
 
     def __init__(self, detector: Detector, preview: Iterator[Frame] | None) -> None:
@@ -173,14 +176,14 @@ class WithoutFixtures:
         return self._now
 
     def _remember(self, frame: Frame) -> None:
-        """Keep a picture that is between one and two `PATIENCE_S` old."""
+        """Keep a picture that is between one and two `READ_AHEAD_S` old."""
         self._began_s = frame.time_s if self._began_s is None else self._began_s
         light_changed, self._light_changed = self._light_changed, False
         if light_changed and self._earlier and self._earlier[-1].is_outdated(self._picture(frame)):
             self._earlier.clear()
             for place in self._places:
                 place.picture = self._picture(frame)
-        if not self._earlier or abs(frame.time_s - self._earlier[-1].time_s) > PATIENCE_S:
+        if not self._earlier or abs(frame.time_s - self._earlier[-1].time_s) > READ_AHEAD_S:
             self._earlier.append(self._picture(frame))
             recent = (p for p in self._places if abs(frame.time_s - p.seen_s) < _FORGET_AFTER_S)
             self._places = sorted(recent, key=lambda place: -place.seen_s)[:_MOST_PLACES]
@@ -195,16 +198,18 @@ class WithoutFixtures:
         }
 
     def _counts_at(self, place: _Place, frame: Frame, others_xyxy: Floats, arrived: bool) -> bool:
-        """Whether the box at a place is a person: one who has `arrived` there, or who stirs."""
+        """Whether the box at a place is a person: one who has `arrived` there, or who moves."""
         time_s = place.seen_s = frame.time_s
-        if arrived and not place.is_alive(time_s):  # Hiding a fixture does not bring it to life.
+        if arrived and not place.is_alive(
+            time_s
+        ):  # Hiding a static object does not bring it to life.
             return place.picture.differs(self._picture(frame), place.box_xyxy, others_xyxy)
         if abs(time_s - place.looked_s) > _LOOK_EVERY_S:
             place.looked_s = time_s
             if place.picture.differs(self._picture(frame), place.box_xyxy, others_xyxy):
                 place.differs_since_s = min(place.differs_since_s, time_s)
-                if time_s - place.differs_since_s > _STIRS_FOR_S:
-                    place.stirred_s = time_s
+                if time_s - place.differs_since_s > _MOVES_FOR_S:
+                    place.moved_s = time_s
             else:
                 place.differs_since_s = np.inf
                 if not place.is_alive(time_s):  # A newer picture follows the daylight.
@@ -216,7 +221,7 @@ class WithoutFixtures:
         earlier = self._earlier[0]
         if earlier.differs(self._picture(frame), box_xyxy):
             return True
-        is_start = abs(frame.time_s - (self._began_s or 0)) < PATIENCE_S
+        is_start = abs(frame.time_s - (self._began_s or 0)) < READ_AHEAD_S
         if is_start and self._preview and self._preview.shows_a_person(earlier, box_xyxy):
             return True
         if len(self._places) < 2 * _MOST_PLACES:

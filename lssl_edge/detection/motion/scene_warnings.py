@@ -23,7 +23,7 @@ _FEW_UPRIGHT = 0.2  # of the time for which wide things were seen
 _CROWD_PEOPLE, _CROWD_SHARE = 3, 0.05  # in groups, and of the picture; PETS09 stays below that
 
 
-class Adviser:
+class SceneWarnings:
     """Weighs what one camera shows."""
 
     def __init__(self, notify: Notify) -> None:
