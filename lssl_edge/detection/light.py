@@ -10,7 +10,6 @@ from lssl_edge.base.arrays import Bools, Floats, Image, Ints
 _THUMBNAIL = (80, 60)
 _GREY_LEVELS = 4.0  # compression leaves about 2 levels of false colour in a grey picture
 _COLOURED_SHARE = 0.002  # one distant person in colour before a grey wall is about this much
-_LOST_SHARE, _GAINED_SHARE = 0.1, 0.5  # someone who steps before a grey wall is no sunrise
 _CHANGED_LEVELS = 20
 _CHANGED_SHARE = 0.7  # someone close to a webcam covers up to about half the picture
 _CHANGE_WITHIN_S = 0.5
@@ -51,7 +50,6 @@ class LightMeter:
         self._overlay = _Overlay()
         self._reference: Image | None = None
         self._reference_s = 0.0
-        self._coloured, self._monochrome = 0.0, False
         self._changed_s = -float("inf")
 
     def measure(self, frame_bgr: Image, time_s: float) -> Light:
@@ -65,13 +63,8 @@ class LightMeter:
         changed = bool(
             (cv2.absdiff(luma, reference) > _CHANGED_LEVELS)[self._seen].mean() > _CHANGED_SHARE
         )
-        # An infrared filter switches between two frames, and may leave the brightness as it was.
         cells = _coloured(luma, chroma, self._scenery) & self._seen
         monochrome = bool(self._overlay.removed(cells, time_s)[self._seen].mean() < _COLOURED_SHARE)
-        coloured = float(cells[self._seen].mean())
-        changed |= monochrome and not self._monochrome and self._coloured > _LOST_SHARE
-        changed |= self._monochrome and coloured > _GAINED_SHARE
-        self._coloured, self._monochrome = coloured, monochrome
         if changed:
             self._changed_s = time_s
         if changed or self._reference is None or abs(time_s - self._reference_s) > _CHANGE_WITHIN_S:

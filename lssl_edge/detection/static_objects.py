@@ -5,31 +5,25 @@ it has changed, as it does when anyone walks in, sways or turns their head.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 
 import cv2
 import numpy as np
 
-from lssl_edge.base.arrays import Floats, Image
+from lssl_edge.base.arrays import Floats
 from lssl_edge.base.boxes import iou
 from lssl_edge.detection.detector import Detections, Detector
-from lssl_edge.detection.shake import Landmarks
 from lssl_edge.detection.thumbnails import CHANGED_LEVELS, grey_thumbnail
 from lssl_edge.sources.frame import Frame
 
 READ_AHEAD_S = 10.0
-"""How far a recording is read ahead, to tell a static object from someone who stands at its start."""
+"""How far a recording is read ahead, to tell an object from someone who stands at its start."""
 PREVIEW_FPS = 2.0
 
 _MOTION_SHARE = 0.02  # of a box; a turn of the head changes more
-_FURTHEST_SHAKE = 0.03  # of the picture's longer side; beyond it the camera has turned
-_OUTDATED_SHARE = 0.25  # of the picture: more than someone who brings colour into a grey room
 _MOVES_FOR_S = 0.35  # a glitch or a moth is over sooner
-_LOOK_EVERY_S = 0.18
-_GONE_FOR_S = 3.0  # a passer-by hides a static object for less
 _SETTLES_AFTER_S = 60.0  # of looking exactly as it first did, which nobody alive does
 _FORGET_AFTER_S = 600.0
 _SAME_PLACE_IOU, _SAME_PERSON_IOU = 0.5, 0.3
@@ -43,39 +37,20 @@ class _Picture:
         self.grey, self._factor = grey_thumbnail(frame.image_bgr)
         self.time_s = frame.time_s
 
-    @cached_property
-    def _landmarks(self) -> Landmarks:
-        return Landmarks(self.grey)
-
     def differs(
-        self, later: "_Picture", box_xyxy: Floats, others_xyxy: Floats | None = None
+        self, later: "_Picture", box_xyxy: Floats, others_xyxy: Iterable[Floats] = ()
     ) -> bool:
-        """Whether a box has changed, but for light, shake, and the people in `others_xyxy`."""
-        if not self._differs(later.grey, box_xyxy, others_xyxy, 0.0):
-            return False
-        shake = self._landmarks.shake(later.grey)
-        is_shake = 0 < shake.reach(self.grey) < _FURTHEST_SHAKE * max(self.grey.shape)
-        return not is_shake or self._differs(shake.undo(later.grey), box_xyxy, others_xyxy, 0.25)
-
-    def is_outdated(self, later: "_Picture") -> bool:
-        """Whether so much has changed that no part can be compared."""
-        changed = cv2.absdiff(self.grey, later.grey) > CHANGED_LEVELS
-        return bool(changed.mean() > _OUTDATED_SHARE)
-
-    def _differs(
-        self, grey: Image, box_xyxy: Floats, others_xyxy: Floats | None, blur: float
-    ) -> bool:
+        """Whether a box has changed, but for light and the people in `others_xyxy`."""
         region = self._region(box_xyxy)
-        before, now = self.grey[region], grey[region]
+        before, now = self.grey[region], later.grey[region]
         if not before.size:
             return True
         ratios = (before + np.float32(8)) / (now + np.float32(8))
         gain = float(np.sort(ratios, axis=None)[ratios.size // 2])
         levels = cv2.absdiff(before, cv2.convertScaleAbs(now, alpha=min(max(gain, 0.5), 2)))
-        edges = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        changed = np.zeros(grey.shape, bool)
-        changed[region] = levels > CHANGED_LEVELS + blur * edges
-        for other in () if others_xyxy is None else others_xyxy:
+        changed = np.zeros(self.grey.shape, bool)
+        changed[region] = levels > CHANGED_LEVELS
+        for other in others_xyxy:
             changed[self._region(other, margin=0.15)] = False
         return bool(np.count_nonzero(changed[region]) > _MOTION_SHARE * before.size)
 
@@ -85,32 +60,6 @@ class _Picture:
         return slice(top, bottom), slice(left, right)
 
 
-class _Preview:
-    """The first seconds of a recording, decoded only as far as a question needs."""
-
-    def __init__(self, frames: Iterator[Frame]) -> None:
-        self._frames = frames
-        self._pictures: list[_Picture] = []
-
-    def shows_a_person(self, first: _Picture, box_xyxy: Floats) -> bool:
-        """Whether what is in a box leaves or keeps moving, or the recording is too short to say."""
-        differing, enough = [], round(_GONE_FOR_S * PREVIEW_FPS)
-        for index in count():
-            if index == len(self._pictures):
-                if (frame := next(self._frames, None)) is None:
-                    break
-                self._pictures.append(_Picture(frame))
-            differing.append(first.differs(self._pictures[index], box_xyxy))
-            if sum(differing[-enough:]) == enough:
-                return True
-        if (
-            not self._pictures
-            or self._pictures[-1].time_s - self._pictures[0].time_s < READ_AHEAD_S
-        ):
-            return True
-        return 2 * sum(differing) > len(differing) or all(differing[-2:])
-
-
 @dataclass
 class _Place:
     """Where a box was found in a part of the picture that had not changed."""
@@ -118,7 +67,6 @@ class _Place:
     box_xyxy: Floats
     picture: _Picture
     seen_s: float
-    looked_s: float = -np.inf
     differs_since_s: float = np.inf
     moved_s: float = -np.inf
 
@@ -135,11 +83,10 @@ class StaticObjectFilter:
 
     def __init__(self, detector: Detector, preview: Iterator[Frame] | None) -> None:
         self._detector = detector
-        self._preview = None if preview is None else _Preview(preview)
+        self._preview = preview or ()
         self._earlier: deque[_Picture] = deque(maxlen=2)
         self._places: list[_Place] = []
         self._people_xyxy: Floats = np.empty((0, 4))
-        self._people_s: Floats = np.empty(0)
         self._began_s: float | None = None
         self._light_changed = False
         self._now: _Picture | None = None
@@ -152,6 +99,7 @@ class StaticObjectFilter:
         found, self._now = self._detector.detect(frame), None
         self._remember(frame)
         if not len(found.scores):
+            self._people_xyxy = found.xyxy
             return found
         places = self._places_of(found.xyxy)
         follows = iou(found.xyxy, self._people_xyxy)
@@ -163,12 +111,7 @@ class StaticObjectFilter:
                 counts[row] = self._counts_at(places[row], frame, others_xyxy, counts[row])
             elif not counts[row]:
                 counts[row] = self._is_person(box, frame)
-        # Someone whom the detector misses for a while is still known when it finds them again.
-        missed = follows.max(axis=0) <= _SAME_PERSON_IOU
-        missed &= np.abs(frame.time_s - self._people_s) < _SETTLES_AFTER_S
-        kept = np.flatnonzero(missed)[:_MOST_PLACES]
-        self._people_xyxy = np.vstack([found.xyxy[counts], self._people_xyxy[kept]])
-        self._people_s = np.append(np.full(counts.sum(), frame.time_s), self._people_s[kept])
+        self._people_xyxy = found.xyxy[counts]
         return found.take(counts)
 
     def _picture(self, frame: Frame) -> _Picture:
@@ -179,7 +122,7 @@ class StaticObjectFilter:
         """Keep a picture that is between one and two `READ_AHEAD_S` old."""
         self._began_s = frame.time_s if self._began_s is None else self._began_s
         light_changed, self._light_changed = self._light_changed, False
-        if light_changed and self._earlier and self._earlier[-1].is_outdated(self._picture(frame)):
+        if light_changed:
             self._earlier.clear()
             for place in self._places:
                 place.picture = self._picture(frame)
@@ -204,16 +147,14 @@ class StaticObjectFilter:
             time_s
         ):  # Hiding a static object does not bring it to life.
             return place.picture.differs(self._picture(frame), place.box_xyxy, others_xyxy)
-        if abs(time_s - place.looked_s) > _LOOK_EVERY_S:
-            place.looked_s = time_s
-            if place.picture.differs(self._picture(frame), place.box_xyxy, others_xyxy):
-                place.differs_since_s = min(place.differs_since_s, time_s)
-                if time_s - place.differs_since_s > _MOVES_FOR_S:
-                    place.moved_s = time_s
-            else:
-                place.differs_since_s = np.inf
-                if not place.is_alive(time_s):  # A newer picture follows the daylight.
-                    place.picture = max(place.picture, self._earlier[0], key=lambda p: p.time_s)
+        if place.picture.differs(self._picture(frame), place.box_xyxy, others_xyxy):
+            place.differs_since_s = min(place.differs_since_s, time_s)
+            if time_s - place.differs_since_s > _MOVES_FOR_S:
+                place.moved_s = time_s
+        else:
+            place.differs_since_s = np.inf
+            if not place.is_alive(time_s):  # A newer picture follows the daylight.
+                place.picture = max(place.picture, self._earlier[0], key=lambda p: p.time_s)
         return place.is_alive(time_s)
 
     def _is_person(self, box_xyxy: Floats, frame: Frame) -> bool:
@@ -222,8 +163,20 @@ class StaticObjectFilter:
         if earlier.differs(self._picture(frame), box_xyxy):
             return True
         is_start = abs(frame.time_s - (self._began_s or 0)) < READ_AHEAD_S
-        if is_start and self._preview and self._preview.shows_a_person(earlier, box_xyxy):
+        if is_start and self._preview and self._moves_later(earlier, box_xyxy):
             return True
         if len(self._places) < 2 * _MOST_PLACES:
             self._places.append(_Place(box_xyxy, earlier, frame.time_s))
         return False
+
+    @cached_property
+    def _ahead(self) -> list[_Picture]:
+        """A recording's first seconds, which are decoded only if a box needs them."""
+        return list(map(_Picture, self._preview))
+
+    def _moves_later(self, first: _Picture, box_xyxy: Floats) -> bool:
+        """Whether what is in a box leaves or keeps moving, or the recording is too short to say."""
+        if not self._ahead or self._ahead[-1].time_s - self._ahead[0].time_s < READ_AHEAD_S:
+            return True
+        differing = [first.differs(later, box_xyxy) for later in self._ahead]
+        return 2 * sum(differing) > len(differing) or all(differing[-2:])

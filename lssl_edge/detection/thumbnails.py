@@ -6,9 +6,6 @@ import cv2
 
 from lssl_edge.base.arrays import Image
 
-CAPTION_BAND = 0.2
-"""Cameras write their clock and name within this share of a picture's top or bottom."""
-
 CHANGED_LEVELS = 16
 """About four times the noise of compressed video in a thumbnail."""
 

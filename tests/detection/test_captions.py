@@ -3,7 +3,7 @@
 import cv2
 import pytest
 
-from lssl_edge.detection.motion.captions import Captions
+from lssl_edge.detection.captions import Captions
 from tests.clips import grey, kinds, passing, read, room, write_video
 
 

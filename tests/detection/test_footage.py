@@ -98,8 +98,7 @@ def test_night_is_noticed_and_people_are_still_found(tmp_path, tint):
     night = [cv2.convertScaleAbs(grey(image) * tint) for image in day]
     views, news = read(write_video(tmp_path / "night.avi", day + night + day, fps=8))
     before, during, after = (views[n * len(day) : (n + 1) * len(day)] for n in range(3))
-    assert kinds(news)[:2] == ["light", "night"]
-    assert kinds(news)[-2:] == ["day", "ended"]
+    assert [kind for kind in kinds(news) if kind != "light"] == ["night", "day", "ended"]
     assert all(view.usable for view in before + after[10:])
     assert not any(view.usable for view in during)
     assert [len(part[14].boxes_xyxy) for part in (before, during, after)] == [1, 1, 1]

@@ -41,17 +41,12 @@ def shown(centres, *, detected=None, live=False, spoil=lambda image, number: ima
     return [detector.detect(frame).xyxy[:, ::2].mean(axis=1).tolist() for frame in frames]
 
 
-def shaken(image, number):
-    shift = np.float32([[1, 0, 3 * np.sin(number)], [0, 1, 2 * np.cos(2 * number)]])
-    return cv2.warpAffine(image, shift, image.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
-
-
 def dimmed(image, number):
     return cv2.convertScaleAbs(image, alpha=1 - number / 400)
 
 
 @pytest.mark.parametrize("live", [False, True])
-@pytest.mark.parametrize("spoil", [lambda image, _: image, shaken, dimmed])
+@pytest.mark.parametrize("spoil", [lambda image, _: image, dimmed])
 def test_a_dummy_never_counts_though_it_is_found_only_now_and_then(live, spoil):
     centres = [(240,)] * (30 * FPS)
     detected = [each if n % 50 > 20 else () for n, each in enumerate(centres)]

@@ -1,25 +1,18 @@
 """What a fixed camera sees when nobody is there, and which pixels differ from it."""
 
-import math
-from collections import deque
-
 import cv2
 import numpy as np
 
 from lssl_edge.base.arrays import Image
 from lssl_edge.detection.motion.blobs import Blob, grown, region_of
 from lssl_edge.detection.motion.exposure import exposed_like, has_changed, sample_places
-from lssl_edge.detection.shake import Landmarks, Shake
+from lssl_edge.detection.motion.shake import Landmarks, Shake
 
 _LEAST_DIFFERENCE = 24.0  # levels; about five times the noise of compressed video
-_LEAST_IN_GREY = 16.0  # without the noise of Cr and Cb, and without their help
 _NOISE_FACTOR = 4.0  # where leaves or a screen flicker, this many of their mean differences
 _MOST_GRAIN = 64  # levels; a picture that differs by more all over is another picture
-_MOST_DRIFT = 8.0  # levels of exposure; passers-by who mislead the curve move it by 2 or 3
 _MEMORY_S = 8.0
-_EARLIER_KEPT = 8  # backgrounds, one for each `_MEMORY_S`: about a minute
 _LEARN_EVERY_S = 0.25
-_BLUR_SHARE = 0.2  # of an edge's height, which interpolating between two pixels may change
 _GHOST_EDGE_RATIO = 0.7
 _LEAST_OUTLINE = 0.4
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -32,34 +25,26 @@ class Background:
         self._mean = image.astype(np.float32)
         self.image = image.copy()
         """The mean, in whole levels."""
-        self._earlier = deque([image.copy()], maxlen=_EARLIER_KEPT)
         self._noise = np.zeros(image.shape[:2], np.float32)
-        self._least = _least_difference(image)
-        self._threshold: Image = np.full(image.shape[:2], self._least, np.uint8)
+        self._threshold: Image = np.full(image.shape[:2], _LEAST_DIFFERENCE, np.uint8)
         self._difference: Image = np.zeros(image.shape[:2], np.uint8)
         self._free = np.full(image.shape[:2], 255, np.uint8)
         self._learned_s = self._marked_s = time_s
         self._landmarks = Landmarks(cv2.extractChannel(image, 0))
-        self._shaken_pixels = self._drift = 0.0
         self.was_reexposed = False
         """Whether the last image that was subtracted had another exposure."""
         self._samples = sample_places(image)
 
     def shake(self, image: Image) -> Shake:
         """How the camera has moved. Undo that before the image is subtracted."""
-        shake = self._landmarks.shake(cv2.extractChannel(image, 0))
-        if shake.affine is not None:
-            self._shaken_pixels = max(self._shaken_pixels, shake.reach(image))
-        return shake
+        return self._landmarks.shake(cv2.extractChannel(image, 0))
 
     def subtract(self, image: Image) -> Image:
-        """`[H,W]` of 0 and 255: what differs, once exposure and shake are allowed for."""
+        """`[H,W]` of 0 and 255: what differs, once exposure is allowed for."""
         self._follow_exposure(image)
         self._difference = difference(image, self.image)
-        if self._shaken_pixels > 0.5:
-            self._allow_for_shake()
         quietest = np.sort(self._difference.take(self._samples))[len(self._samples) // 5]
-        if (grain := _NOISE_FACTOR * float(quietest)) > self._least:
+        if (grain := _NOISE_FACTOR * float(quietest)) > _LEAST_DIFFERENCE:
             self._threshold = np.maximum(self._threshold, np.uint8(min(grain, _MOST_GRAIN)))
         return cv2.compare(self._difference, self._threshold, cv2.CMP_GT)
 
@@ -81,24 +66,18 @@ class Background:
         capped = cv2.min(self._difference, self._threshold)
         cv2.accumulateWeighted(capped, self._noise, rate, self._free)
         self.image = cv2.convertScaleAbs(self._mean)
-        self._threshold = cv2.convertScaleAbs(np.maximum(self._noise * _NOISE_FACTOR, self._least))
-        self._shaken_pixels *= 1 - rate
+        levels = np.maximum(self._noise * _NOISE_FACTOR, _LEAST_DIFFERENCE)
+        self._threshold = cv2.convertScaleAbs(levels)
         if abs(time_s - self._marked_s) > _MEMORY_S:
             self._landmarks, self._marked_s = Landmarks(cv2.extractChannel(self.image, 0)), time_s
-            self._least = _least_difference(self.image)
-            self._earlier.append(self.image.copy())
 
     def is_ghost(
         self, image: Image, region: tuple[slice, slice], mask: Image, others: Image
     ) -> bool:
-        """Whether a blob is the place that someone has left.
+        """Whether a blob is the place that someone has left: its outline is not in the picture.
 
-        Then it looks as the background did earlier, or its outline is not in the picture. Where
-        the blob borders on `others`, its outline tells nothing.
+        Where the blob borders on `others`, its outline tells nothing.
         """
-        levels = (difference(image[region], earlier[region]) for earlier in self._earlier)
-        if any(cv2.mean(each, mask)[0] < self._least / 2 for each in levels):
-            return True
         whole = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, _SQUARE)
         outline = cv2.subtract(whole, cv2.erode(cv2.bitwise_or(others, mask), _SQUARE))
         if cv2.countNonZero(outline) < _LEAST_OUTLINE * cv2.countNonZero(whole):
@@ -123,33 +102,14 @@ class Background:
         where = cv2.dilate(mask, _SQUARE, iterations=2) > 0
         self._mean[region][where] = self.image[region][where] = image[region][where]
 
-    def _allow_for_shake(self) -> None:
-        """Undoing a shake blurs sharp edges, and cannot bring back what left the picture."""
-        edges = cv2.morphologyEx(cv2.extractChannel(self.image, 0), cv2.MORPH_GRADIENT, _SQUARE)
-        levels = cv2.addWeighted(self._difference, 1, edges, -_BLUR_SHARE, 0)
-        rim = min(math.ceil(self._shaken_pixels), min(levels.shape) // 4)
-        inner = levels[rim:-rim, rim:-rim]
-        self._difference = cv2.copyMakeBorder(inner, rim, rim, rim, rim, cv2.BORDER_REPLICATE)
-
     def _follow_exposure(self, image: Image) -> None:
         samples = self._samples[self._free.take(self._samples) > 0]
         is_seen = len(samples) >= len(self._samples) / 10
         self.was_reexposed = is_seen and has_changed(self.image, image, samples)
         if self.was_reexposed:
-            before, self.image = self.image, exposed_like(self.image, image, samples)
-            self._drift += cv2.mean(cv2.absdiff(before, self.image))[0]
-            if self._drift > _MOST_DRIFT:  # A curve is never exact, and the errors of many add up.
-                explained = cv2.compare(difference(image, self.image), self._threshold, cv2.CMP_LE)
-                cv2.copyTo(image, cv2.erode(explained, _SQUARE), self.image)
-                self._drift = 0.0
+            self.image = exposed_like(self.image, image, samples)
             self._mean = self.image.astype(np.float32)
             self._marked_s = min(self._marked_s, self._learned_s - _MEMORY_S)
-
-
-def _least_difference(image: Image) -> float:
-    margin = len(image) // 4  # There may be a logo in it.
-    middle = image[margin : len(image) - margin]
-    return _LEAST_IN_GREY if cv2.meanStdDev(middle)[1][1:].max() < 1 else _LEAST_DIFFERENCE
 
 
 def difference(first: Image, second: Image) -> Image:

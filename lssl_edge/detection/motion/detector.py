@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from lssl_edge.base.arrays import Image
+from lssl_edge.detection.captions import Captions
 from lssl_edge.detection.detector import NO_DETECTIONS, Detections
 from lssl_edge.detection.motion.background import Background
 from lssl_edge.detection.motion.blobs import (
@@ -17,14 +18,13 @@ from lssl_edge.detection.motion.blobs import (
     join_pieces,
     region_of,
 )
-from lssl_edge.detection.motion.captions import Captions
 from lssl_edge.detection.motion.groups import split_group
 from lssl_edge.detection.motion.opening import without_people
 from lssl_edge.detection.motion.perspective import Perspective
 from lssl_edge.detection.motion.scene_warnings import SceneWarnings
 from lssl_edge.detection.motion.seated import SeatedPersonDetector
+from lssl_edge.detection.motion.shake import LEAST_AGREEMENT
 from lssl_edge.detection.motion.stillness import Stillness
-from lssl_edge.detection.shake import LEAST_AGREEMENT
 from lssl_edge.detection.thumbnails import shrink
 from lssl_edge.sources.frame import Frame, Notify, ignore
 
@@ -34,11 +34,8 @@ _LEAST_PIXELS = 48  # smaller people cannot be told apart: descriptors look at 6
 _LEAST_IF_SMALL = 0.08  # of a picture so small that few people reach that many pixels
 _LEAST_OUTLINE = 0.4  # 98% of people have more than half, and most shadows under a third
 _TRUNK_FILL = 0.9  # of the middle of a box, by a person in full view
-_MOST_CHANGED = 0.85  # more of the picture than this, and the camera was moved
-_MOST_UNEXPLAINED = 0.03  # of the picture; more, and a lamp has lit some of it unevenly
 _LOST_CHANGED, _LOST_S = 0.08, 0.5  # with this much foreground for this long, it has moved
 _FURTHEST_SHAKE = 0.05  # of the picture's longer side; beyond it the camera is turning
-_DEEPEST_GROUP = 3.0  # heights; a taller blob is not people of the expected size
 _WIDEST_STRIDE = 0.7  # of the height
 _NARROWEST_BOX = 0.3  # of the height, so that crops keep their framing between two steps
 _SOLID_FILL = 0.7  # of its box: a car or a door, since people leave gaps
@@ -64,30 +61,25 @@ class MotionDetector:
         self._steady_s = 0.0
 
     def restart(self) -> None:
-        """Take the next frame as the background, unless a change of exposure explains it."""
+        """Take the next frame as the background, but for what known people hide."""
         self._light_changed = True
 
     def detect(self, frame: Frame) -> Detections:
         (image, factor), background = _working_copy(frame), self._background
         if background is None:
             later, self._preview = (_working_copy(each)[0] for each in self._preview), ()
-            return self._begin(image, frame.time_s, without_people(image, later))
+            return self._begin(without_people(image, later), frame.time_s)
         shake = background.shake(image)
         steady = shake.undo(image)
+        if self._light_changed:
+            background, self._light_changed = self._relight(steady, background, frame.time_s), False
         changed = background.subtract(steady)
-        light_changed, self._light_changed = self._light_changed, False
-        if light_changed and not self._is_explained(changed):
-            background = self._relight(steady, background, frame.time_s)
-            changed = background.subtract(steady)
         changed_share = cv2.countNonZero(changed) / changed.size
         is_lost = shake.agreement < LEAST_AGREEMENT and changed_share > _LOST_CHANGED
         if not is_lost:
             self._steady_s = frame.time_s
-        if (
-            abs(frame.time_s - self._steady_s) > _LOST_S
-            or shake.reach(image) > _FURTHEST_SHAKE * max(image.shape)
-            or changed_share > _MOST_CHANGED
-        ):
+        has_turned = shake.reach(image) > _FURTHEST_SHAKE * max(image.shape)
+        if has_turned or abs(frame.time_s - self._steady_s) > _LOST_S:
             self._warnings.camera_moved(frame)
             return self._begin(image, frame.time_s)
         if is_lost or self._warnings.is_travelling(frame.time_s):
@@ -97,29 +89,21 @@ class MotionDetector:
         boxes = shake.moved(np.array(self._people, np.float32).reshape(-1, 4)) * factor
         return Detections(boxes, np.array(list(people.values()), np.float32))
 
-    def _begin(self, image: Image, time_s: float, cleared: Image | None = None) -> Detections:
-        """Take this image, or the same without people, as the background. The perspective stays."""
-        image = image if cleared is None else cleared
+    def _begin(self, image: Image, time_s: float) -> Detections:
+        """Take this image as the background. The perspective stays."""
         self._background, self._people, self._steady_s = Background(image, time_s), [], time_s
-        self._stillness = Stillness(image, time_s, is_cleared=cleared is not None)
+        self._stillness = Stillness(image, time_s)
         self._seated = SeatedPersonDetector(image, time_s)
         return NO_DETECTIONS
 
     def _relight(self, image: Image, old: Background, time_s: float) -> Background:
-        """Take this image as the background, but for what known people hide."""
+        old.subtract(image)  # which gives it the new exposure
         scenery = image.copy()
         for box in self._people:
             region = region_of(grown(box, image))
             scenery[region] = old.image[region]
         self._background, self._stillness = Background(scenery, time_s), Stillness(image, time_s)
         return self._background
-
-    def _is_explained(self, changed: Image) -> bool:
-        """Whether the background still fits after a change of light, but for known people."""
-        rest = cv2.medianBlur(changed, 3)
-        for box in self._people:
-            rest[region_of(grown(box, rest, (box[3] - box[1]) // 3))] = 0
-        return cv2.countNonZero(rest) < _MOST_UNEXPLAINED * rest.size
 
     def _find(
         self, frame: Frame, image: Image, background: Background, changed: Image, factor: int
@@ -136,7 +120,9 @@ class MotionDetector:
             mask[region_of(grown(seat, image, rows // 10))] = 0
         recognisable = min(_LEAST_PIXELS / factor, _LEAST_IF_SMALL * rows)
         least_height = max(_LEAST_HEIGHT * rows, recognisable, _LEAST_ROWS)
-        for blob in self._without_captions(find_blobs(mask), perspective, rows):
+        blobs = join_pieces(find_blobs(mask))
+        written = self._captions.among([blob.box for blob in blobs], rows)
+        for blob in (blob for blob, is_text in zip(blobs, written, strict=True) if not is_text):
             is_large = blob.height >= _LEAST_HEIGHT * rows
             is_lying = blob.width >= _LEAST_HEIGHT * columns and 4 * blob.height > blob.width
             if not (is_large or is_lying) or background.new_outline(image, blob) < _LEAST_OUTLINE:
@@ -152,13 +138,6 @@ class MotionDetector:
         self._warnings.observe(frame, people_in, (columns, rows))
         return people
 
-    def _without_captions(
-        self, pieces: list[Blob], perspective: Perspective, rows: int
-    ) -> list[Blob]:
-        blobs = join_pieces(pieces, perspective)
-        written = self._captions.among([blob.box for blob in blobs], rows)
-        return [blob for blob, is_written in zip(blobs, written, strict=True) if not is_written]
-
     def _people_in(self, blob: Blob, image: Image, perspective: Perspective) -> list[Box]:
         rows, columns = image.shape[:2]
         left, top, right, bottom = blob.box
@@ -167,13 +146,11 @@ class MotionDetector:
             perspective.observe(bottom, blob.height, blob.width)
         if perspective.knows(bottom) and bottom < rows:
             height = perspective.height(bottom)
-            if blob.height < 0.5 * height or blob.width < 0.1 * height:
-                return []
             if blob.width > height and blob.fill > _SOLID_FILL:
                 return []
             too_large = blob.height > 1.2 * height or blob.width > _WIDEST_STRIDE * height
             wide = blob.width > 1.5 * perspective.aspect * height
-            if (too_large or wide) and blob.height < _DEEPEST_GROUP * height:
+            if too_large or wide:
                 group = split_group(blob, perspective, self._people)
                 people = [box for box in group if box[3] - box[1] > _SMALLEST_IN_GROUP * height]
                 if len(people) > 1 or (people and too_large):

@@ -9,15 +9,15 @@ from lssl_edge.base.arrays import Image
 from lssl_edge.detection.motion.background import Background
 from lssl_edge.detection.motion.blobs import cleaned, find_blobs, region_of
 from lssl_edge.detection.motion.exposure import exposed_like, has_changed, sample_places
-from lssl_edge.detection.shake import LEAST_AGREEMENT, Landmarks
+from lssl_edge.detection.motion.shake import LEAST_AGREEMENT, Landmarks
 
 _LEAST_PICTURES = 5  # for a median that outvotes a walker
 
 
-def without_people(first: Image, later: Iterable[Image]) -> Image | None:
+def without_people(first: Image, later: Iterable[Image]) -> Image:
     """The first YCrCb picture, with the median of later ones wherever someone stood in it.
 
-    None if too few of them show the same view.
+    It stays as it is if too few of them show the same view.
     """
     landmarks, places, pictures = Landmarks(cv2.extractChannel(first, 0)), sample_places(first), []
     for image in later:
@@ -28,8 +28,8 @@ def without_people(first: Image, later: Iterable[Image]) -> Image | None:
         is_same = not has_changed(steady, first, places)
         pictures.append(steady if is_same else exposed_like(steady, first, places))
     if len(pictures) < _LEAST_PICTURES:
-        return None
-    usual = _median(pictures)
+        return first
+    usual = np.sort(pictures, axis=0)[(len(pictures) - 1) // 2]
     as_usual, as_first, scenery = Background(usual, 0), Background(first, 0), first.copy()
     for blob in find_blobs(cleaned(as_usual.subtract(first))):
         # Whoever comes soon and stays is in the median, and has their outline there instead.
@@ -37,12 +37,3 @@ def without_people(first: Image, later: Iterable[Image]) -> Image | None:
             region = region_of(blob.box)
             scenery[region] = usual[region]
     return scenery
-
-
-def _median(pictures: list[Image]) -> Image:
-    """By bisection on each bit, which is four times as fast as `np.median`."""
-    stack, median = np.array(pictures), np.zeros_like(pictures[0])
-    for bit in (128, 64, 32, 16, 8, 4, 2, 1):
-        above = (stack >= median + np.uint8(bit)).sum(axis=0, dtype=np.uint8)
-        median += (above > len(stack) // 2) * np.uint8(bit)
-    return median

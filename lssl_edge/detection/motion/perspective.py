@@ -7,9 +7,8 @@ import numpy as np
 from lssl_edge.base.arrays import Floats
 
 _BANDS = 16
-_KEPT_IN_A_BAND = 40  # so that someone who stands in one place for an hour counts little
+_KEPT_IN_A_BAND = 40  # so that the busiest part of the ground does not outvote the rest
 _LEAST_SAMPLES = 10
-_MOST_SCATTER = 0.12  # adults' heights scatter by 5%; well above that there is no ground plane
 
 
 class Perspective:
@@ -21,8 +20,7 @@ class Perspective:
             deque(maxlen=_KEPT_IN_A_BAND) for _ in range(_BANDS)
         ]
         self._seen, self._refit_at = 0, _LEAST_SAMPLES
-        self._line: tuple[float, float] | None = None
-        self._known_rows = (0.0, 0.0)
+        self._line, self._known_rows = (0.0, 0.0), (0.0, 0.0)
         self.aspect = 0.35
         """A lone person's usual width, as a share of their height."""
 
@@ -44,11 +42,11 @@ class Perspective:
 
     def knows(self, foot_row: float) -> bool:
         """Whether enough people have been seen near this row."""
-        return self._line is not None and self._known_rows[0] <= foot_row <= self._known_rows[1]
+        return self._known_rows[0] <= foot_row < self._known_rows[1]
 
     def height(self, foot_row: float) -> float:
         """The height of someone who stands in this row."""
-        slope, intercept = self._line or (0.0, 0.0)
+        slope, intercept = self._line
         return max(slope * foot_row + intercept, 8.0)
 
     def _fit(self, samples: Floats) -> None:
@@ -58,13 +56,10 @@ class Perspective:
         apart, taller = (some[:, None, column] - some[None, :, column] for column in (0, 1))
         far = apart > 0.3 * _median(heights)
         slope = max(_median(taller[far] / apart[far]), 0.0) if far.any() else 0.0
-        intercept = _median(heights - slope * rows)
-        scatter = _median(np.abs(heights - slope * rows - intercept) / heights)
-        self._line = (slope, intercept) if scatter < _MOST_SCATTER else None
+        self._line = slope, _median(heights - slope * rows)
         self.aspect = _median(widths / heights)
-        low, high = np.sort(rows)[[len(rows) // 50, -1 - len(rows) // 50]].tolist()
-        reach = max(0.3 * _median(heights), high - low)
-        self._known_rows = (low - reach, high + reach)
+        reach = max(0.3 * _median(heights), float(np.ptp(rows)))
+        self._known_rows = rows.min() - reach, rows.max() + reach
 
 
 def _median(values: Floats) -> float:

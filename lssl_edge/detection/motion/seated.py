@@ -4,7 +4,7 @@ Subtraction shows only the edges of such a person as they sway: a large, hollow 
 from the bottom of the picture, in colours that the background has close by.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -22,7 +22,6 @@ _SWAY = 0.07  # of the picture's height
 _LEAST_HEIGHT = 0.4  # of the picture's
 _LEAST_WALKER = 0.005  # of the picture
 _NOVEL_LEVELS, _MOST_NOVEL = 8, 0.15
-_MOST_FILL = 0.6
 _MOST_COVERED = 0.7  # of the picture; an outline around more is noise or a change of light
 _CHANGED_LEVELS, _GONE_SHARE = 24, 0.5
 
@@ -66,10 +65,8 @@ class SeatedPersonDetector:
             self._over = abs(time_s - self._began_s) > _SEARCH_S
         elif _has_left(self._seat, image, time_s):
             self._seat, self._sat_s, self._began_s = None, 0.0, time_s
-        elif seat := _find(self._trace, image, mask, time_s):
-            # A nod traces less of them than a shift in the chair did.
-            whole = _area(seat.box) > 0.8 * _area(self._seat.box)
-            self._seat = seat if whole else replace(self._seat, time_s=time_s)
+        else:
+            self._seat = _find(self._trace, image, mask, time_s) or self._seat
 
 
 def _someone_walks(image: Image, mask: Image, background: Image) -> bool:
@@ -80,10 +77,6 @@ def _someone_walks(image: Image, mask: Image, background: Image) -> bool:
     nearest = cv2.min(cv2.max(image, cv2.erode(background, around)), cv2.dilate(background, around))
     novel = cv2.threshold(difference(image, nearest), _NOVEL_LEVELS, 255, cv2.THRESH_BINARY)[1]
     return cv2.countNonZero(cv2.bitwise_and(novel, mask)) > _MOST_NOVEL * changed
-
-
-def _area(box: Box) -> int:
-    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _has_left(seat: _Seat, image: Image, time_s: float) -> bool:
@@ -107,12 +100,8 @@ def _find(trace: Image, image: Image, mask: Image, time_s: float) -> _Seat | Non
     cv2.fillConvexPoly(hull, cv2.convexHull(max(outlines, key=len)), (255,))
     hull = cv2.erode(hull, square)
     left, top, width, height = cv2.boundingRect(hull)
-    seated = top + height > rows - 2 * reach and height > _LEAST_HEIGHT * rows
-    if not (seated and 0.4 * height < width < 2.5 * height):
-        return None
-    if cv2.countNonZero(hull) > _MOST_COVERED * hull.size:
-        return None
-    moved = cv2.bitwise_and(mask, hull)
-    if cv2.mean(traced, hull)[0] > 255 * _MOST_FILL or cv2.countNonZero(moved) < height:
+    is_seated = top + height > rows - 2 * reach and height > _LEAST_HEIGHT * rows
+    has_moved = cv2.countNonZero(cv2.bitwise_and(mask, hull)) >= height
+    if not (is_seated and has_moved) or cv2.countNonZero(hull) > _MOST_COVERED * hull.size:
         return None
     return _Seat((left, top, left + width, rows), hull, image, time_s)

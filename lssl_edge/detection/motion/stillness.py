@@ -11,8 +11,7 @@ HOLD_S = 180.0
 """Whatever does not move at all for this long is furniture."""
 
 _SWEEP_EVERY_S = 0.2
-_START_S = 8.0  # by then, those who were walking in the first frame have left their places
-_CLEARED_START_S = 3.0  # if reading ahead removed most of them; chosen on TUD-Stadtmitte
+_START_S = 3.0  # by then, those who were walking in the first frame have left their places
 _GHOST_S = 1.0
 _MOTION_LEVELS = 24
 _MOTION_SHARE = 0.03  # breathing, or a turn of the head
@@ -23,9 +22,8 @@ _LEAST_PIXELS = 40
 class Stillness:
     """Compares frames a moment apart, whatever the frame rate."""
 
-    def __init__(self, image: Image, time_s: float, is_cleared: bool = False) -> None:
+    def __init__(self, image: Image, time_s: float) -> None:
         self._image, self._swept_s, self._began_s = image, time_s, time_s
-        self._start_s = _CLEARED_START_S if is_cleared else _START_S
         self._moved: Image = np.zeros(image.shape[:2], np.uint8)
         self._moved_s = np.full(image.shape[:2], time_s)
 
@@ -50,7 +48,7 @@ class Stillness:
             still_s = abs(time_s - moved_s.max())
             # A plain coat before a busy wall looks like a ghost too, but it moves. Only just after
             # the start are ghosts so likely that they go at once.
-            may_be_ghost = still_s > _GHOST_S or abs(time_s - self._began_s) < self._start_s
+            may_be_ghost = still_s > _GHOST_S or abs(time_s - self._began_s) < _START_S
             if still_s > HOLD_S or (
                 may_be_ghost and background.is_ghost(image, region, still, mask[region])
             ):

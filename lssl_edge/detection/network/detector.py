@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from lssl_edge.base.arrays import Bools, Floats, Image
+from lssl_edge.base.arrays import Floats, Image
 from lssl_edge.base.boxes import areas, heights, intersections, iou
+from lssl_edge.detection.captions import Captions
 from lssl_edge.detection.detector import NO_DETECTIONS, Detections
-from lssl_edge.detection.network.flicker import Flicker
 from lssl_edge.detection.network.flow import box_steps
 from lssl_edge.detection.network.windows import Window, plan_windows
 from lssl_edge.detection.network.yolo import Yolo, without_doubles
@@ -18,11 +18,8 @@ _CALM_RUN_EVERY_S = 1.0  # while all that changes is people who stay where they 
 _CALM_IOU = 0.85
 _LEAST_ROWS = 5  # of the thumbnail; a smaller change has no shape
 _MOST_CHANGES = 50
-_STILL_SHARE = 0.03  # of a box's pixels may change while its person stands still
-_SURE_SCORE = 0.6  # keeping weaker boxes made chairs permanent: 7 points of precision on terrace
 _NOBODY_FOR_S = 3.0  # of movement; a walker is in full view well before that
 _PERSON_SHARE = 0.08  # of the picture's height; a burnt-in clock's digits are lower
-_JOIN = np.ones((7, 5), np.uint8)
 
 
 class NetworkDetector:
@@ -30,7 +27,7 @@ class NetworkDetector:
 
     def __init__(self, network: Yolo, notify: Notify = ignore) -> None:
         self._network, self._notify = network, notify
-        self._flicker = Flicker()
+        self._captions = Captions()
         self._boxes = self._found = NO_DETECTIONS
         self._previous: Image | None = None
         self._seen: Image | None = None  # the thumbnail of the last run
@@ -45,7 +42,7 @@ class NetworkDetector:
         grey, factor = grey_thumbnail(frame.image_bgr)
         previous, self._previous = self._previous, grey
         if previous is None or self._seen is None or self._seen.shape != grey.shape:
-            self._run(frame, grey, NO_DETECTIONS.xyxy, NO_DETECTIONS)
+            self._run(frame, grey, NO_DETECTIONS.xyxy)
             return self._boxes
         if len(self._boxes.scores):
             steps = factor * box_steps(previous, grey, self._boxes.xyxy / factor)
@@ -57,9 +54,10 @@ class NetworkDetector:
     def _look(self, frame: Frame, grey: Image, changed: Image, factor: int) -> None:
         """Run the network, if what has changed since its last run calls for it."""
         waited_s, self._looked_s = abs(frame.time_s - self._looked_s), frame.time_s
-        changes_xyxy = factor * self._flicker.removed(
-            _outlines(changed), self._found.xyxy / factor, changed.shape, waited_s
-        )
+        changes_xyxy = factor * _outlines(changed)
+        written = np.array(self._captions.among(changes_xyxy.tolist(), len(frame.image_bgr)), bool)
+        on_someone = intersections(changes_xyxy, self._found.xyxy).any(axis=1)
+        changes_xyxy = changes_xyxy[~written | on_someone]
         if not len(changes_xyxy):
             self._boxes = self._found  # flow would creep with the noise
             return
@@ -67,9 +65,7 @@ class NetworkDetector:
             frame.time_s - self._ran_s, _CALM_RUN_EVERY_S
         ):
             return
-        still = _changed_shares(changed, self._found.xyxy / factor) < _STILL_SHARE
-        active_xyxy = np.vstack([changes_xyxy, self._boxes.xyxy[~still]])
-        self._run(frame, grey, active_xyxy, self._found.take(still))
+        self._run(frame, grey, np.vstack([changes_xyxy, self._boxes.xyxy]))
         if heights(changes_xyxy).max() > _PERSON_SHARE * len(frame.image_bgr):
             self._report_nobody(frame, waited_s)
 
@@ -79,23 +75,11 @@ class NetworkDetector:
         stayed = iou(self._boxes.xyxy, self._found.xyxy).diagonal() > _CALM_IOU
         return bool((inside > _CALM_IOU).all() and stayed.all())
 
-    def _run(self, frame: Frame, grey: Image, active_xyxy: Floats, still: Detections) -> None:
-        """Those who are `still` stay if the network looks elsewhere, or was once sure of them."""
+    def _run(self, frame: Frame, grey: Image, active_xyxy: Floats) -> None:
         height, width = frame.image_bgr.shape[:2]
         windows = plan_windows(active_xyxy, (width, height), self._network.size)
-        shown = intersections(still.xyxy, np.array(windows)).max(axis=1) / areas(still.xyxy)
-        still = still.take((still.scores >= _SURE_SCORE) | (shown < 0.9))
-        whole, cut = [], []
-        for window in windows:
-            found = self._find_in(frame.image_bgr, window)
-            is_cut = _is_cut(found.xyxy, window, width, height)
-            whole.append(found.take(~is_cut))
-            cut.append(found.take(is_cut))
-        boxes = without_doubles(Detections.joined(whole))
-        for others in (still, *cut):
-            shared = intersections(others.xyxy, boxes.xyxy).max(axis=1, initial=0)
-            boxes = Detections.joined([boxes, others.take(shared < 0.5 * areas(others.xyxy))])
-        self._boxes = self._found = boxes.within(width, height)
+        found = [self._find_in(frame.image_bgr, window) for window in windows]
+        self._boxes = self._found = without_doubles(Detections.joined(found)).within(width, height)
         self._seen, self._ran_s, self._looked_s = grey, frame.time_s, frame.time_s
         if len(self._boxes.scores):
             self._fruitless_s = None
@@ -131,22 +115,8 @@ def _changed(grey: Image, earlier_grey: Image) -> Image:
 
 def _outlines(changed: Image) -> Floats:
     """`[N,4]`: the boxes of the largest changes."""
-    joined = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, _JOIN)
-    outlines, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    outlines, _ = cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     boxes = np.array([cv2.boundingRect(outline) for outline in outlines], np.float32).reshape(-1, 4)
     boxes = boxes[np.argsort(-boxes[:, 3])[:_MOST_CHANGES]]
     boxes = boxes[boxes[:, 3] >= _LEAST_ROWS]
     return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
-
-
-def _changed_shares(changed: Image, boxes_xyxy: Floats) -> Floats:
-    """`[N]`: the share of each box that has changed."""
-    parts = (changed[y1 : y2 + 1, x1 : x2 + 1] for x1, y1, x2, y2 in boxes_xyxy.astype(int))
-    return np.array([np.count_nonzero(part) / max(part.size, 1) for part in parts])
-
-
-def _is_cut(boxes_xyxy: Floats, window: Window, width: int, height: int) -> Bools:
-    """`[N]`: whether a box ends at a side of the window that is not a side of the frame."""
-    gaps = (boxes_xyxy - window) * [1, 1, -1, -1]
-    is_inner = np.not_equal(window, (0, 0, width, height))
-    return np.asarray(((gaps < 0.05 * heights(boxes_xyxy)[:, None]) & is_inner).any(axis=1))

@@ -66,25 +66,11 @@ def test_nothing_is_run_while_only_noise_changes_and_whoever_stands_stays():
     np.testing.assert_allclose(boxes[-1], [[300, 100, 360, 260]], atol=2)
 
 
-def test_someone_who_stands_still_stays_when_the_network_misses_them_but_not_when_they_go():
-    ground, network, standing = texture(640, 360), RedFinder(), (500, 100, 560, 260)
-
-    def images():
-        for n in range(FPS):
-            yield picture(ground, standing, (6 * n, 100, 60 + 6 * n, 260))
-            network.blind = True
-        yield from [picture(ground)] * 6
-
-    boxes = follow(images(), network)
-    np.testing.assert_allclose(boxes[FPS - 1], [standing], atol=2)
-    assert not len(boxes[-1])
-
-
 def test_small_people_far_apart_in_a_large_picture_are_found_as_they_move():
     ground = texture(1920, 1080)
     true = [
         [(x + 2 * n, y, x + 2 * n + 24, y + 60) for x, y in ((90, 80), (1700, 900))]
-        for n in range(12)
+        for n in range(2 * FPS)
     ]
     boxes = follow(picture(ground, *pair) for pair in true)
     assert not len(boxes[0])
@@ -100,13 +86,13 @@ def test_finding_nobody_while_things_move_is_reported_once(height, reports):
     assert ["red.onnx has found nobody" in item.message for item in news] == [True] * reports
 
 
-def test_a_burnt_in_clock_soon_stops_running_the_network_and_hides_nobody():
+def test_a_burnt_in_clock_does_not_run_the_network_and_hides_nobody():
     ground, network = texture(640, 360), RedFinder()
     detector, runs = NetworkDetector(network), []
     for second in range(61):
-        image = picture(ground, *[(100, 5, 120, 60)] * (second == 60))
+        image = picture(ground, *[(100, 5, 130, 85)] * (second == 60))
         cv2.putText(image, f"09:00:{second:02}", (5, 30), 0, 0.8, (0, 0, 0), 2)
         found = detector.detect(Frame("a", image, second + 1, second))
         runs.append(network.runs)
-    assert runs[59] - runs[29] <= 4
+    assert runs[59] == 1
     assert len(found.xyxy) == 1

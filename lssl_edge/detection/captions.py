@@ -1,12 +1,11 @@
-"""Tells a burnt-in clock's changing digits from people, for a detector that sees only change."""
+"""Tells a burnt-in clock's changing digits from people, among the changes in a picture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lssl_edge.detection.thumbnails import CAPTION_BAND
-
 Box = Sequence[float]
 
+_BAND = 0.2  # Cameras write their clock and name within this share of the top or the bottom.
 _LIKE_SIZE = 0.6  # A walker's box changes less than this between frames, and digits' boxes more.
 
 
@@ -30,7 +29,7 @@ class Captions:
 
     def _origin(self, box: Box, rows: int) -> Box | None:
         _, top, _, bottom = box
-        if bottom > CAPTION_BAND * rows and top < (1 - CAPTION_BAND) * rows:
+        if bottom > _BAND * rows and top < (1 - _BAND) * rows:
             return None
         origin = next((each.origin for each in self._followed if _continues(each.box, box)), box)
         if origin is None:
