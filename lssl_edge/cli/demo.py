@@ -10,7 +10,7 @@ from lssl_edge.cli import options as shared
 from lssl_edge.cli import video_options as video
 from lssl_edge.cli.command import line_to_paste
 from lssl_edge.cli.option_groups import with_option_groups
-from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, say
+from lssl_edge.cli.output import note, print_json, print_table, progress_bars, remark, say
 from lssl_edge.cli.watch import print_summary
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def demo(
     _print_files(made)
     if sources:
         for warning in made.model.warnings:
-            remark(f"note: {warning}")
+            note(f"{warning}")
         gallery = made.model_file.with_name("people.db")
         watch = "watch", made.model_file, *sources, *footage.as_flags(), "--gallery", gallery
         say("\nTo keep the people, and see them on a page:")

@@ -4,13 +4,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
 from lssl_edge.base.errors import InputError
 from lssl_edge.cli import options as shared
 from lssl_edge.cli import train_options as choose
 from lssl_edge.cli.inspect import report_model
-from lssl_edge.cli.output import print_json, print_table, remark, say
+from lssl_edge.cli.options import option
+from lssl_edge.cli.output import note, print_json, print_table, say
 
 if TYPE_CHECKING:
     from lssl_edge.apps.embedder import EmbedderInfo
@@ -27,25 +26,23 @@ def export(
     int8: choose.Int8 = False,
     embedder: Annotated[
         str | None,
-        shared.option(
+        option(
             "raw|unit|imagenet",
             "For a tracker: images in, a unit vector out. Its RGB is 0 to 255, 0 to 1 "
             "(Ultralytics) or scaled as for ImageNet (boxmot).",
         ),
     ] = None,
     size: Annotated[
-        str | None,
-        Option(metavar="WxH", help="The embedder's input.", show_default="48x128, or a backbone's"),
+        str | None, option("WxH", "The embedder's input.", default="48x128, or a backbone's")
     ] = None,
     false_match_rate: Annotated[
-        float | None,
-        Option(metavar="X", help="Print the embedder's threshold for this.", show_default="0.01"),
+        float | None, option("X", "Print the embedder's threshold for this.", default="0.01")
     ] = None,
     json: shared.Json = False,
 ) -> None:
     """Write a model again: with pixels in, in int8, or for a tracker."""
     if output.suffix.lower() in _OTHER_FORMATS:
-        remark(f"note: {output}: export writes only ONNX, whatever the name. Convert that.")
+        note(f"{output}: export writes only ONNX, whatever the name. Convert that.")
     if embedder is not None:
         if input is not None:
             raise InputError("an embedder always takes images. Leave --input out.")
@@ -73,7 +70,7 @@ def export(
             f"evidence by {cost.evidence:.3f}; {cost.same_best_match:.0%} keep their best match."
         )
     if info.int8 and not int8:
-        remark(f"note: {model} is int8, so the result is too. For float, export the original.")
+        note(f"{model} is int8, so the result is too. For float, export the original.")
 
 
 def _report_embedder(path: Path, info: "EmbedderInfo", json: bool) -> None:
@@ -100,4 +97,4 @@ def _report_embedder(path: Path, info: "EmbedderInfo", json: bool) -> None:
         ]
         print_table((), rows)
     for warning in info.warnings:
-        remark(f"note: {warning}")
+        note(f"{warning}")

@@ -10,7 +10,7 @@ from typer import Option
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.text import counted
 from lssl_edge.cli import options as shared
-from lssl_edge.cli.output import print_json, print_table, remark, say
+from lssl_edge.cli.output import note, print_json, print_table, remark, say
 
 if TYPE_CHECKING:
     from lssl_edge.model.metadata import ModelInfo
@@ -55,7 +55,7 @@ def report_model(
         say(f"{verb}{path}" + (f" ({size / 1e6:.2f} MB)" if size else ""))
         print_table((), [(f"  {name}", text) for name, text in _facts(info)])
     for warning in info.warnings:
-        remark(f"note: {warning}")
+        note(f"{warning}")
 
 
 def _site_of(info: "ModelInfo") -> dict[str, Any]:

@@ -11,7 +11,7 @@ from lssl_edge.cli import options as shared
 from lssl_edge.cli import video_options as video
 from lssl_edge.cli.inspect import report_model
 from lssl_edge.cli.option_groups import with_option_groups
-from lssl_edge.cli.output import progress_bars, remark, report_skipped
+from lssl_edge.cli.output import note, progress_bars, remark, report_skipped
 from lssl_edge.cli.train_options import TrainOptions
 
 EXAMPLE = "Example: lssl-edge train crops/ -o model.onnx"
@@ -82,7 +82,7 @@ def train(
                 data, output, recipe, options, progress=progress, notify=notify, stop=stop
             )
         if stop and stop.is_set():
-            remark("note: stopped early, and trained on what had been gathered.")
+            note("stopped early, and trained on what had been gathered.")
     else:
         from lssl_edge import training
 

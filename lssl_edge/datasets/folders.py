@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lssl_edge.base.errors import InputError
@@ -10,7 +11,14 @@ from lssl_edge.base.files import natural_key
 from lssl_edge.base.images import IMAGE_SUFFIXES
 from lssl_edge.datasets.dataset import Role, Skipped
 from lssl_edge.datasets.listing import Listing
-from lssl_edge.datasets.naming import PEOPLE_FOLDER, VERSIONS, Place, is_camera, read_places
+from lssl_edge.datasets.naming import (
+    BACKGROUND,
+    PEOPLE_FOLDER,
+    VERSIONS,
+    Place,
+    is_camera,
+    read_places,
+)
 from lssl_edge.datasets.parts import listed_queries, split_folders
 from lssl_edge.datasets.times import market_times
 
@@ -54,10 +62,7 @@ def _read(folder: Path, places: Sequence[Place]) -> Listing:
     if whole := [name for name, below in inside.items() if _is_data_set(below)]:
         doubt = f"It holds a whole data set, {folder / whole[0]}, beside more. Give only one."
         return Listing("", "images", _paths(folder, places), unlabelled=doubt)
-    reading = read_places(places)
-    listing = Listing("", reading.layout, _paths(folder, places), columns=reading.columns)
-    listing.unlabelled, listing.notes = reading.doubt, list(reading.notes)
-    return listing
+    return replace(read_places(places), paths=_paths(folder, places))
 
 
 def _read_split(folder: Path, inside: dict[str, list[Place]], parts: dict[str, Role]) -> Listing:
@@ -74,8 +79,10 @@ def _read_split(folder: Path, inside: dict[str, list[Place]], parts: dict[str, R
         roles += [role] * len(blank)
     first = next((reading for reading in readings if reading.columns), readings[0])
     notes = list(dict.fromkeys(note for reading in readings for note in reading.notes))
-    listing = Listing("", first.layout, paths, notes=notes, unlabelled=first.doubt)
-    listing.columns = {"person": people, "camera": cameras}
+    listing = replace(
+        first, paths=paths, notes=notes, columns={"person": people, "camera": cameras}
+    )
+    background = BACKGROUND.get(first.layout)
     if queries := listed_queries(folder, first.layout):
         for row, path in enumerate(paths):
             if roles[row] == Role.TEST:
@@ -86,10 +93,10 @@ def _read_split(folder: Path, inside: dict[str, list[Place]], parts: dict[str, R
             continue
         if first.layout == "MSMT17" and person:  # Its test people are numbered from 0 again.
             people[row] = f"test/{person}"
-        elif person == first.background and person not in sought:
+        elif person == background and person not in sought:
             roles[row] = Role.DISTRACTOR
     if first.layout == "GRID":  # Its two folders are views. Trials divide its people at random.
-        listing.columns["person"] = ["-1" if p == first.background else p for p in people]
+        listing.columns["person"] = ["-1" if p == background else p for p in people]
         notes.append("GRID's background crops, 0000, are left out, which makes ranking easier")
     else:
         listing.columns["split"] = [role.name for role in roles]

@@ -2,47 +2,38 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from lssl_edge.datasets.listing import Listing
 
 Place = tuple[tuple[str, ...], str]
 """An image's folders below some root, and its name."""
 
 
-@dataclass(frozen=True)
-class NamingScheme:
-    """A data set whose paths name their people."""
-
-    name: str
-    pattern: str
-    """For a file's name or, if it holds a slash, for its path. It has the groups `person` and
-    `camera`, and `scope` where each pair of cameras counts its people from 1."""
-    background: str | None = None
-    """The number that it gives to all the people who are nobody's match."""
-
-
-# The first that fits is taken.
-_SCHEMES = (
-    NamingScheme("DukeMTMC-reID", r"(?P<person>\d{4})_c(?P<camera>\d)_f\d{7}\."),
-    NamingScheme("VeRi", r"(?P<person>\d{4})_c(?P<camera>\d{3})_\d{8}_"),
-    NamingScheme("DukeMTMC-VideoReID", r"(?P<person>\d{4})_?C(?P<camera>\d)_?F\d+"),
-    NamingScheme("CUHK03-NP", r"(?P<person>\d{4})_c(?P<camera>[12])_\d+\.png"),
+# The first that fits is taken. Each is for a file's name or, if it holds a slash, for its path. It
+# has the groups `person` and `camera`, and `scope` where each pair of cameras counts from 1.
+_PATTERNS = {
+    "DukeMTMC-reID": r"(?P<person>\d{4})_c(?P<camera>\d)_f\d{7}\.",
+    "VeRi": r"(?P<person>\d{4})_c(?P<camera>\d{3})_\d{8}_",
+    "DukeMTMC-VideoReID": r"(?P<person>\d{4})_?C(?P<camera>\d)_?F\d+",
+    "CUHK03-NP": r"(?P<person>\d{4})_c(?P<camera>[12])_\d+\.png",
     # Many other sets are converted to Market's names, so this follows the stricter ones.
-    NamingScheme("Market-1501", r"(?P<person>-1|\d{1,6})_c(?P<camera>\d+)(?:s\d+)?_", "0000"),
-    NamingScheme("MSMT17", r"(?P<person>\d{4})_\d+_(?P<camera>\d\d)_\d{4}[a-z]+_"),
-    NamingScheme("MARS", r"(?P<person>\d{4}|00-1)C(?P<camera>\d)T\d{4}F\d+\.", "0000"),
-    NamingScheme("GRID", r"(?P<person>\d{4})_(?P<camera>\d)(?:_-?\d+){5}\.", "0000"),
+    "Market-1501": r"(?P<person>-1|\d{1,6})_c(?P<camera>\d+)(?:s\d+)?_",
+    "MSMT17": r"(?P<person>\d{4})_\d+_(?P<camera>\d\d)_\d{4}[a-z]+_",
+    "MARS": r"(?P<person>\d{4}|00-1)C(?P<camera>\d)T\d{4}F\d+\.",
+    "GRID": r"(?P<person>\d{4})_(?P<camera>\d)(?:_-?\d+){5}\.",
     # Neither number is 0, unlike in a date or a counter.
-    NamingScheme("WARD", r"(?!0000)(?P<person>\d{4})(?!0000)(?P<camera>00\d\d)\d{4}\."),
-    NamingScheme("CUHK01", r"(?!0000)(?P<person>\d{4})00(?P<camera>[1-4])\."),
-    NamingScheme("CUHK02", r"(?P<scope>P\d)/(?P<camera>cam[12])/(?P<person>\d+)_"),
-    NamingScheme("CUHK03", r"(?P<scope>[1-5])_(?P<person>\d{3})_(?P<camera>[12])_\d\d\."),
-    NamingScheme("VIPeR", r"(?P<camera>(?i:cam_[ab]))/(?P<person>\d{3})_\d{1,3}\."),
-    NamingScheme("PRID2011", r"(?P<camera>cam_[ab])/person_(?P<person>\d{4})[./]"),
-    NamingScheme("iLIDS-VID", r"(?P<camera>cam[12])/(?P<person>person\d{3})/cam[12]_person"),
-    NamingScheme(
-        "Occluded-REID", r"(?P<camera>occluded|partial|whole)_body_images/(?P<person>\d+)[/_]"
-    ),
-)
+    "WARD": r"(?!0000)(?P<person>\d{4})(?!0000)(?P<camera>00\d\d)\d{4}\.",
+    "CUHK01": r"(?!0000)(?P<person>\d{4})00(?P<camera>[1-4])\.",
+    "CUHK02": r"(?P<scope>P\d)/(?P<camera>cam[12])/(?P<person>\d+)_",
+    "CUHK03": r"(?P<scope>[1-5])_(?P<person>\d{3})_(?P<camera>[12])_\d\d\.",
+    "VIPeR": r"(?P<camera>(?i:cam_[ab]))/(?P<person>\d{3})_\d{1,3}\.",
+    "PRID2011": r"(?P<camera>cam_[ab])/person_(?P<person>\d{4})[./]",
+    "iLIDS-VID": r"(?P<camera>cam[12])/(?P<person>person\d{3})/cam[12]_person",
+    "Occluded-REID": r"(?P<camera>occluded|partial|whole)_body_images/(?P<person>\d+)[/_]",
+}
+
+BACKGROUND = dict.fromkeys(("Market-1501", "MARS", "GRID"), "0000")
+"""The number that a data set gives to all the people who are nobody's match."""
 
 PART_FOLDERS = {
     **dict.fromkeys(("bounding_box_train", "image_train", "bbox_train", "mask_train_v2"), "train"),
@@ -62,7 +53,7 @@ VERSIONS = (
 PEOPLE_FOLDER = re.compile(r"persons?|people|pedestrians?", re.I)
 """What a detector or a tracker calls the folder of that class's crops."""
 
-REMEDY = (
+_REMEDY = (
     "Put each person's crops in a folder of their own (PERSON/*.jpg or PERSON/CAMERA/*.jpg), or "
     "list them in a CSV file with the columns path and person."
 )
@@ -74,28 +65,23 @@ _FEW_FOLDERS = 8  # as many as a site has cameras, or a detector has classes in 
 _SAMPLED = 200
 
 
-@dataclass(frozen=True)
-class Reading:
-    """Who is in some images. With no columns, `doubt` says why that is not known."""
-
-    layout: str = "images"
-    columns: dict[str, list[str]] = field(default_factory=dict)
-    background: str | None = None
-    notes: tuple[str, ...] = ()
-    doubt: str = REMEDY
-
-
-def read_places(places: Sequence[Place]) -> Reading:
+def read_places(places: Sequence[Place]) -> Listing:
     """Label images by their names if those are a data set's, and otherwise by their folders."""
-    scheme = next((scheme for scheme in _SCHEMES if _fits(scheme, places)), None)
-    if scheme is None:
+    name = next((name for name in _PATTERNS if _fits(name, places)), None)
+    if name is None:
         return _by_folders(places)
-    labels = [_label(scheme, place) for place in places]
-    if "/" in scheme.pattern or _folders_agree(places, labels):
+    labels = [_label(name, place) for place in places]
+    if "/" in _PATTERNS[name] or _folders_agree(places, labels):
         people, cameras = map(list, zip(*labels, strict=True))
-        return Reading(scheme.name, {"person": people, "camera": cameras}, scheme.background)
-    note = f"the files are named like {scheme.name}'s, but the folders are taken for the people"
-    return _by_folders(places, (note,))
+        return Listing("", name, columns={"person": people, "camera": cameras})
+    listing = _by_folders(places)
+    listing.notes.append(f"the files are named like {name}'s, but the folders tell who is who")
+    return listing
+
+
+def _unlabelled(remedy: str = _REMEDY) -> Listing:
+    """Images of which it is not known whom they show."""
+    return Listing("", "images", unlabelled=remedy)
 
 
 def is_camera(folder: str) -> bool:
@@ -103,24 +89,24 @@ def is_camera(folder: str) -> bool:
     return _CAMERA_FOLDER.fullmatch(folder) is not None
 
 
-def _match(scheme: NamingScheme, place: Place) -> re.Match[str] | None:
-    folders, name = place
-    return re.match(scheme.pattern, "/".join((*folders, name)) if "/" in scheme.pattern else name)
+def _match(data_set: str, place: Place) -> re.Match[str] | None:
+    (folders, name), pattern = place, _PATTERNS[data_set]
+    return re.match(pattern, "/".join((*folders, name)) if "/" in pattern else name)
 
 
-def _fits(scheme: NamingScheme, places: Sequence[Place]) -> bool:
-    """A stray picture does not hide a scheme."""
+def _fits(data_set: str, places: Sequence[Place]) -> bool:
+    """A stray picture does not hide a data set."""
     sample = places[:: max(1, len(places) // _SAMPLED)]
-    return sum(_match(scheme, place) is not None for place in sample) >= 0.9 * len(sample)
+    return sum(_match(data_set, place) is not None for place in sample) >= 0.9 * len(sample)
 
 
-def _label(scheme: NamingScheme, place: Place) -> tuple[str, str]:
-    if not (found := _match(scheme, place)):
+def _label(data_set: str, place: Place) -> tuple[str, str]:
+    if not (found := _match(data_set, place)):
         return "", ""
     person, camera = found["person"], found["camera"]
-    if scheme.name == "CUHK01":  # two shots from one camera, and then two from the other
+    if data_set == "CUHK01":  # two shots from one camera, and then two from the other
         camera = "1" if camera in "12" else "2"
-    elif scheme.name == "PRID2011" and int(person) > _PRID_IN_BOTH:
+    elif data_set == "PRID2011" and int(person) > _PRID_IN_BOTH:
         person = f"{camera}/{person}"
     elif scope := found.groupdict().get("scope"):
         person, camera = f"{scope}/{person}", f"{scope}/{camera}"
@@ -137,10 +123,10 @@ def _folders_agree(places: Sequence[Place], labels: Sequence[tuple[str, str]]) -
     return agreeing >= 0.9 * sum(name != "-1" for _, name in tops)
 
 
-def _by_folders(places: Sequence[Place], notes: tuple[str, ...] = ()) -> Reading:
+def _by_folders(places: Sequence[Place]) -> Listing:
     nested = {folders for folders, _ in places if folders}
     if not nested:
-        return Reading()
+        return _unlabelled()
     tops, seconds = ({path[depth] for path in nested if len(path) > depth} for depth in (0, 1))
 
     def level(depth: int) -> list[str]:
@@ -149,23 +135,26 @@ def _by_folders(places: Sequence[Place], notes: tuple[str, ...] = ()) -> Reading
     if tracks := [track for path in nested if (track := _below_people(path))]:
         note = f"folders such as {tracks[0]!r} are taken for a tracker's ids in their own camera"
         ids = [_below_people(folders) for folders, _ in places]
-        return Reading("camera/track folders", {"track": ids, "camera": level(0)}, notes=(note,))
+        return Listing(
+            "", "camera/track folders", columns={"track": ids, "camera": level(0)}, notes=[note]
+        )
     if seconds and all(map(_TRACK_FOLDER.fullmatch, seconds)) and all(map(is_camera, tops)):
-        return Reading("camera/track folders", {"track": level(1), "camera": level(0)})
+        return Listing("", "camera/track folders", columns={"track": level(1), "camera": level(0)})
     if all(map(is_camera, tops)):
         if not seconds:
-            doubt = f"Its folders, such as {min(tops)!r}, do not name people. {REMEDY}"
-            return Reading(doubt=doubt)
-        return Reading("camera/person folders", {"person": level(1), "camera": level(0)})
+            return _unlabelled(f"Its folders, such as {min(tops)!r}, do not name people. {_REMEDY}")
+        return Listing(
+            "", "camera/person folders", columns={"person": level(1), "camera": level(0)}
+        )
     if len(tops) <= _FEW_FOLDERS and len(seconds) > 2 * len(tops) and not is_camera(min(seconds)):
-        return Reading(
-            doubt=f"Its folders {', '.join(sorted(tops))} hold {len(seconds):,} others, such as "
+        return _unlabelled(
+            f"Its folders {', '.join(sorted(tops))} hold {len(seconds):,} others, such as "
             f"{min(seconds)!r}, so either level could be the people. Give one of those folders; "
             "or, if they are cameras, name them cam1, cam2 and so on; or list the crops in a CSV "
             "file with the columns path, person and camera."
         )
     layout = "person/camera folders" if seconds else "person folders"
-    return Reading(layout, {"person": level(0), "camera": level(1)}, notes=notes)
+    return Listing("", layout, columns={"person": level(0), "camera": level(1)})
 
 
 def _below_people(folders: tuple[str, ...]) -> str:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.sources.addresses import Address
@@ -41,11 +40,6 @@ class Feed:
     def cameras(self) -> list[str]:
         """The cameras' names."""
         return [p.camera for p in self.playlists] + [source.camera for source in self.live]
-
-    @property
-    def paths(self) -> list[Path]:
-        """The recordings' files and folders."""
-        return [clip.path for playlist in self.playlists for clip in playlist.clips]
 
     def frame_rate(self, camera: str) -> float | None:
         """How many frames a second a camera gives, if that is known beforehand."""

@@ -29,9 +29,8 @@ def site(people=40, cameras=2, shots=1, *, signal=1.2, seed=0):
         "site",
         "feature matrix",
         features=features.astype(np.float32),
-        labels=Labels(person, camera),
+        labels=Labels(person, camera, camera_names=tuple(map(str, range(cameras)))),
         person_names=tuple(f"p{at}" for at in range(people)),
-        camera_names=tuple(map(str, range(cameras))),
     )
 
 
