@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from functools import cache
 from pathlib import Path
 
@@ -16,16 +16,19 @@ _TERMS = {
     **{f"-{term}": r"\d\d?" for term in "mdHIMS"},
     "Y": r"(?:19[7-9]|20\d)\d",
     "b": "[A-Za-z]{3}",
+    "B": "[A-Za-z]{3,9}",
     "p": "[AaPp][Mm]",
     "f": r"\d{1,6}",
-    "z": r"Z(?![a-z])|[-+](?:0\d|1[0-4]):?(?:00|30|45)",
+    # A bare minus may as well begin a counter, so it must be followed by a real zone's offset.
+    "z": r"Z(?![a-z])|(?:UTC|GMT)(?:[-+]\d\d?(?:[-_:]?\d\d)?)?|\+\d\d(?:[-_:]?\d\d)?"
+    r"|-(?:0\d|1[0-2]):?[03]0",
     "s": r"1\d{9}",
 }
 _TERM = re.compile("%(-?.?)")
 
 _DATE, _CLOCK = "%Y[-_.]?%m[-_.]?%d", "%H[-_.: ]?%M[-_.: ]?%S"
 _FRACTION = r"(?:(?:\.|-(?=\d{6})|(?=\d{3}))%f)?"
-_END = r"(?:[-_]\d{8}[-_T]?\d{6})?"
+_END = r"(?:[-_]\d{8}[-_T]?\d{6}Z?)?"
 # Regular expressions with those terms, each with whether it is in UTC. The first that fits is
 # taken. docs/watch.md has an example of each.
 _RECORDERS = {
@@ -37,16 +40,23 @@ _RECORDERS = {
     "motion": (r"(?<=/)(?P<camera>\d+-)?\d+-%Y%m%d%H%M%S$", False),
     "UniFi Protect": (r"%-m-%-d-%Y, %-I\.%M\.%S%p(?: - [\d-]+, [\d.]+[ap]m)?$", False),
     "year first": (
-        rf"{_DATE}[-_T ]?{_CLOCK}{_FRACTION}%z?{_END}",
+        rf"{_DATE}[-_T ]?{_CLOCK}{_FRACTION}(?:[ _]?%z)?{_END}",
         False,
     ),
-    "a folder a day": (r"%Y-%m-%d/(?P<camera>[^/]*[-_ ])??%H[-.]%M[-.]%S", False),
+    "a folder a day": (r"%Y-%m-%d/(?P<camera>[^/]*[-_ ])??%H[-.]%M[-.]%S(?:-[\d.]{8})?", False),
 }
-_CHANGES_THE_TIME = re.compile(r"[ _]?(?:[AP]M|UTC|GMT)(?![a-z])", re.IGNORECASE)
+_HALF_OF_DAY = re.compile(r"[ _]?[AP]M(?![a-z])", re.IGNORECASE)
 
 # These only make a suggestion to the user, and date nothing.
 _LIKELY_DATES = ("%Y %m %d", "%Y %-m %-d", "%-d %-m %Y", "%-m %-d %Y", "%-d %b %Y", "%y %m %d")
-_LIKELY_CLOCKS = ("%-I %M %S %p", "%-I %M %p", "%-H %M %S %z", "%-H %M %S", "%H %M")
+_LIKELY_CLOCKS = (
+    "%-I %M %S %p %z",
+    "%-I %M %S %p",
+    "%-I %M %p",
+    "%-H %M %S %z",
+    "%-H %M %S",
+    "%H %M",
+)
 _LIKELY_GAP = r"(?:/(?P<camera>[^/]+)/|/|[^\d/]{0,5})"
 
 
@@ -86,8 +96,8 @@ def pattern_to_try(path: Path) -> str | None:
     text = _as_text(path)
     likely = (f"{date}{_LIKELY_GAP}{clock}" for date in _LIKELY_DATES for clock in _LIKELY_CLOCKS)
     for expression in (*likely, "%s", "%s%f"):
-        found = _compiled(expression.replace(" ", r"[^\d/]?")).search(text)
-        if found and _start_s(found, False, whole=False) is not None:
+        found = _compiled(expression.replace(" ", r"\D?")).search(text)
+        if found and _start_s(found, False) is not None:
             pattern, at = "", found.end("before")
             for name, value in found.groupdict().items():
                 if value and name not in ("before", "after"):
@@ -110,7 +120,7 @@ def _expression(pattern: str) -> str:
     if unknown := sorted(set(_TERM.findall(pattern)) - _TERMS.keys()):
         known = " ".join(f"%{term}" for term in _TERMS if len(term) == 1)
         raise InputError(f"--file-times {pattern}: %{unknown[0]} is not read. Use {known}.")
-    has_date = "s" in terms or (terms & {"Y", "y"} and terms & {"m", "b"} and "d" in terms)
+    has_date = "s" in terms or (terms & {"Y", "y"} and terms & {"m", "b", "B"} and "d" in terms)
     if not has_date or ("I" in terms) != ("p" in terms) or pattern.count("{camera}") > 1:
         raise InputError(
             f"--file-times {pattern}: does not give one time. Write a year, a month and a day, or "
@@ -141,17 +151,25 @@ def _compiled(expression: str) -> re.Pattern[str]:
     return re.compile(rf"/(?P<before>[^/]*?){edge}{body}{edge}(?P<after>[^/]*)$")
 
 
-def _start_s(found: re.Match[str], is_utc: bool, *, whole: bool = True) -> float | None:
+def _start_s(found: re.Match[str], is_utc: bool) -> float | None:
     terms = {term: value for term, value in found.groupdict().items() if value and term in _TERMS}
     if "s" in terms:
         return float(f"{terms['s']}.{terms.get('f', 0)}")
-    if whole and _CHANGES_THE_TIME.match(found["after"]):
+    if _HALF_OF_DAY.match(found["after"]):  # Then the hour that was read is not the time.
         return None
+    zone = terms.pop("z", "Z" if is_utc else None)
     try:
         moment = datetime.strptime(" ".join(terms.values()), " ".join(f"%{t}" for t in terms))
+        return moment.replace(tzinfo=_offset(zone) if zone else None).timestamp()
     except ValueError:
         return None
-    return (moment.replace(tzinfo=timezone.utc) if is_utc else moment).timestamp()
+
+
+def _offset(zone: str) -> timezone:
+    if not (found := re.search(r"([-+])(\d\d?)\D?(\d\d)?$", zone)):
+        return timezone.utc
+    sign = found[1]
+    return timezone(timedelta(hours=int(sign + found[2]), minutes=int(sign + (found[3] or "0"))))
 
 
 def _dated(path: Path, found: re.Match[str], start_s: float) -> DatedFile:

@@ -34,6 +34,7 @@ LAYOUTS = {
     "simple-nvr": ("{c}/2025/03/01/2025-03-01T10 {m} {s}.mkv", "door", "till"),
     "UniFi Protect": ("{c} - 3-1-2025, 10.{m}.{s}am.mp4", "Front Door", "Till"),
     "an offset": ("{c}/2025-03-01T04-{m}-{s}-0500.mp4", "door", "till"),
+    "a named zone": ("{c} 2025-03-01 11.{m}.{s} GMT+2.mp4", "door", "till"),
     "a folder an hour": ("{c}/2025-03-01/10/20250301_10{m}{s}.mp4", "door", "till"),
     "a folder a day": ("2025-03-01/{c}_10-{m}-{s}.mp4", "door", "till"),
     "names at the end": ("2025-03-01 10.{m}.{s} {c}.mp4", "door", "till"),
