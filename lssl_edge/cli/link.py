@@ -1,6 +1,5 @@
 """`lssl-edge link`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
@@ -18,7 +17,7 @@ def link(
     model: shared.Model,
     data: Annotated[list[str], Argument(metavar="DATA...", help=_DATA)],
     output: shared.Output,
-    labels: Annotated[Path | None, shared.option("FILE", "A label for each row of DATA.")] = None,
+    labels: shared.Labels = None,
     json: shared.Json = False,
 ) -> None:
     """Say which of your own tracker's tracks show the same person."""

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
@@ -12,7 +11,7 @@ from lssl_edge.cli import options as shared
 from lssl_edge.cli import video_options as video
 from lssl_edge.cli.inspect import report_model
 from lssl_edge.cli.option_groups import with_option_groups
-from lssl_edge.cli.output import progress_bars, remark, report_skipped
+from lssl_edge.cli.output import note, progress_bars, remark, report_skipped
 from lssl_edge.cli.train_options import TrainOptions
 
 EXAMPLE = "Example: lssl-edge train crops/ -o model.onnx"
@@ -27,8 +26,8 @@ def train(
     output: shared.Output,
     choices: TrainOptions,
     seed: shared.Seed = 0,
-    labels: Annotated[Path | None, shared.option("FILE", "A label for each row of DATA.")] = None,
-    pairs: Annotated[Path | None, shared.option("FILE", "A pair list for DATA.")] = None,
+    labels: shared.Labels = None,
+    pairs: shared.Pairs = None,
     footage: video.VideoOptions,
     threads: shared.Threads = None,
     provider: shared.Provider = None,
@@ -67,12 +66,12 @@ def train(
         with progress_bars() as progress:
             info = train_from_gallery(data[0], output, recipe, progress=progress)
     elif dataset is None:
-        from lssl_edge.sources.names import has_live_source
+        from lssl_edge.sources.names import is_live
         from lssl_edge.training.footage import train_from_footage
 
         if labels or pairs:
             raise InputError("video needs no labels. Leave --labels and --pairs out.")
-        if footage.seconds is None and has_live_source(data):
+        if footage.seconds is None and any(map(is_live, data)):
             raise InputError("a live camera never ends. Say how long to watch, as --seconds 600.")
         options = footage.for_library(threads, provider)
         # Ctrl-C shortens --seconds. Otherwise it abandons the run, whose files can be read again.
@@ -83,7 +82,7 @@ def train(
                 data, output, recipe, options, progress=progress, notify=notify, stop=stop
             )
         if stop and stop.is_set():
-            remark("note: stopped early, and trained on what had been gathered.")
+            note("stopped early, and trained on what had been gathered.")
     else:
         from lssl_edge import training
 

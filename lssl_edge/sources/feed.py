@@ -7,17 +7,11 @@ import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.sources.addresses import Address
-from lssl_edge.sources.connection import (
-    OPEN_TIMEOUT_S,
-    Access,
-    RefusedError,
-    UntrustedError,
-)
-from lssl_edge.sources.frame import Frame, Health, Notify
+from lssl_edge.sources.connection import OPEN_TIMEOUT_S, Access
+from lssl_edge.sources.frame import Frame, Health, Notify, RefusedError, UntrustedError
 from lssl_edge.sources.names import Live
 from lssl_edge.sources.playlist import EarlierStarts, Playlist, Processed
 from lssl_edge.sources.shape import Shape
@@ -46,11 +40,6 @@ class Feed:
     def cameras(self) -> list[str]:
         """The cameras' names."""
         return [p.camera for p in self.playlists] + [source.camera for source in self.live]
-
-    @property
-    def paths(self) -> list[Path]:
-        """The recordings' files and folders."""
-        return [clip.path for playlist in self.playlists for clip in playlist.clips]
 
     def frame_rate(self, camera: str) -> float | None:
         """How many frames a second a camera gives, if that is known beforehand."""

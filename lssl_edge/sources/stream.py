@@ -11,14 +11,15 @@ import cv2
 from lssl_edge.base.ffmpeg import av
 from lssl_edge.base.times import duration_text
 from lssl_edge.sources.addresses import Address
-from lssl_edge.sources.connection import (
-    OPEN_TIMEOUT_S,
-    Access,
+from lssl_edge.sources.connection import OPEN_TIMEOUT_S, Access, Connector
+from lssl_edge.sources.frame import (
     CameraError,
-    Connector,
+    DamageNotices,
+    Frame,
+    Health,
+    RateLimiter,
     RefusedError,
 )
-from lssl_edge.sources.frame import DamageNotices, Frame, Health, RateLimiter
 from lssl_edge.sources.live import (
     Arrival,
     Arrivals,
@@ -75,7 +76,7 @@ class LiveReader:
             # FFmpeg cannot be interrupted, and waits for as long as a camera sends anything at
             # all. So its thread is left to end by itself, and a new one connects again.
             self._dismissed.set()
-            self._lose(CameraError(f"sent no frame for {self._patience_s:.0f} seconds"))
+            self._lose(CameraError(f"sent no frame for {self._timeout_s:.0f} seconds"))
             self._start_thread()
         news = [self._news.popleft() for _ in range(len(self._news))]
         return (self._newest.pop() if self._newest else None), news
@@ -102,8 +103,8 @@ class LiveReader:
 
     def _expect_frame(self, within_s: float) -> None:
         # A webcam's driver has its own timeout, and holds the device until then.
-        self._patience_s = within_s if isinstance(self.source.device, Address) else math.inf
-        self._overdue_s = time.monotonic() + self._patience_s
+        self._timeout_s = within_s if isinstance(self.source.device, Address) else math.inf
+        self._overdue_s = time.monotonic() + self._timeout_s
 
     def _run(self, dismissed: threading.Event) -> None:
         device, wait_s, refusals = self.source.device, _FIRST_WAIT_S, 0

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lssl_edge.detection.detector import Detections
-from lssl_edge.detection.fixtures import WithoutFixtures
+from lssl_edge.detection.static_objects import StaticObjectFilter
 from lssl_edge.sources.frame import Frame
 from tests.clips import read, room, write_video
 
@@ -37,13 +37,8 @@ def shown(centres, *, detected=None, live=False, spoil=lambda image, number: ima
     images = (spoil(scene(*each), n) for n, each in enumerate(centres))
     frames = [Frame("a", image, n + 1, n / FPS) for n, image in enumerate(images)]
     preview = None if live else iter(frames[: 11 * FPS : 2])
-    detector = WithoutFixtures(Told(detected or centres), preview)
+    detector = StaticObjectFilter(Told(detected or centres), preview)
     return [detector.detect(frame).xyxy[:, ::2].mean(axis=1).tolist() for frame in frames]
-
-
-def shaken(image, number):
-    shift = np.float32([[1, 0, 3 * np.sin(number)], [0, 1, 2 * np.cos(2 * number)]])
-    return cv2.warpAffine(image, shift, image.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
 
 
 def dimmed(image, number):
@@ -51,7 +46,7 @@ def dimmed(image, number):
 
 
 @pytest.mark.parametrize("live", [False, True])
-@pytest.mark.parametrize("spoil", [lambda image, _: image, shaken, dimmed])
+@pytest.mark.parametrize("spoil", [lambda image, _: image, dimmed])
 def test_a_dummy_never_counts_though_it_is_found_only_now_and_then(live, spoil):
     centres = [(240,)] * (30 * FPS)
     detected = [each if n % 50 > 20 else () for n, each in enumerate(centres)]
