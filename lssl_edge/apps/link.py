@@ -62,12 +62,12 @@ def link_dataset(
     numbers: dict[int, int] = {}
     table = []
     for row in np.sort(first_rows):
-        track, camera = labels.person[row], dataset.camera_names[labels.camera[row]]
+        track, camera = labels.person[row], labels.camera_names[labels.camera[row]]
         number = (
             numbers.setdefault(person_of[track], len(numbers) + 1) if track in person_of else None
         )
         name = dataset.person_names[track]
-        name = name.removeprefix(f"{camera}/") if len(dataset.camera_names) > 1 else name
+        name = name.removeprefix(f"{camera}/") if len(labels.camera_names) > 1 else name
         table.append(Linked(name, camera, number))
     with atomic_output(output) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         rows = [(as_text_cell(track), as_text_cell(camera), who) for track, camera, who in table]

@@ -4,6 +4,8 @@ import heapq
 import math
 from functools import partial
 
+import numpy as np
+
 from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.follower import News
 from lssl_edge.gallery.pull import Held
@@ -45,6 +47,14 @@ class Recogniser:
         self._time_s, self._cameras = time_s, self._cameras | {camera}
         self._follower.note_time(camera, time_s)
         self.sync()
+
+    def note_set_back(self, camera: str, time_s: float) -> None:
+        """A camera's clock gives these times again, so they no longer show who was there at once."""
+        self.sync(wait=not self._gallery.outage)
+        window, sightings = self._window, self._window.sightings
+        for row in np.flatnonzero(sightings.times_s[:, 1] >= time_s):
+            if window.cameras[sightings.camera[row]] == camera:
+                window.spans_s[row] = np.zeros((0, 2))
 
     def sync(self, *, wait: bool = False) -> None:
         """Exchange changes with the gallery, if that is due or with `wait`."""

@@ -117,6 +117,7 @@ class Reidentifier:
             self._stitchers[name] = Stitcher(self.matcher, self._trackers.numbers)
         if now < self._times_s.get(name, 0):
             recogniser.take(self._stitchers[name].finish())
+            recogniser.note_set_back(name, now)
         self._times_s[name] = now
         for row, number in zip(np.flatnonzero(seen.sound), seen.caller_ids, strict=True):
             if number != UNTRACKED and (name, number) not in self._caller_ids:

@@ -244,6 +244,11 @@ def test_a_clock_that_is_set_back_loses_nobody(reid):
     assert people(stage.play(lambda t: [(0, 200, 230, 120)], 3)[-1]) == [1]
 
 
+def test_a_second_clip_whose_times_begin_again_shows_the_same_people(reid):
+    Stage(reid).walk(0, 1, seconds=6)
+    assert people(Stage(reid).play(lambda t: [(1, 400, 200, 120)], 4)[-1]) == [2]
+
+
 def test_memory_does_not_grow_with_visits(reid):
     stage = Stage(reid, fps=2)
 
