@@ -12,7 +12,7 @@ from lssl_edge.export.backbone.backbone import Backbone
 from lssl_edge.export.builder import Builder, Value
 from lssl_edge.export.resize import fixed_planes, resized_planes
 from lssl_edge.features import Descriptor, describe
-from lssl_edge.features.stripes.stripes import Striped
+from lssl_edge.features.stripes.stripes import GraphDescriptor
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Encoder:
 
     def check_takes_pixels(self) -> None:
         """Refuse a descriptor that has no graph."""
-        if self.descriptor and not isinstance(self.descriptor, Striped):
+        if self.descriptor and not isinstance(self.descriptor, GraphDescriptor):
             raise InputError(
                 f"the descriptor {self.descriptor.name} cannot go into a graph that takes pixels. "
                 "Use default, fast or accurate."
@@ -44,7 +44,7 @@ class Encoder:
         """`[N,D]` from uint8 `[N,H,W,3]`, in a graph."""
         self.check_takes_pixels()
         parts = []
-        if isinstance(stripes := self.descriptor, Striped):
+        if isinstance(stripes := self.descriptor, GraphDescriptor):
             planes = resized_planes(b, rgb, stripes.height, stripes.width, smooth=False)
             with b.scope("stripes"):
                 parts.append(stripes.measure(b, planes))
@@ -58,7 +58,7 @@ class Encoder:
         """`[N,D]` from an embedder's input, `[N,3,*size]`, in a graph with no dynamic shape."""
         self.check_takes_pixels()
         parts = []
-        if isinstance(stripes := self.descriptor, Striped):
+        if isinstance(stripes := self.descriptor, GraphDescriptor):
             wanted = stripes.height, stripes.width
             planes = fixed_planes(b, images, size, wanted, scaling, smooth=False)
             with b.scope("stripes"):

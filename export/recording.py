@@ -3,10 +3,10 @@
 from lssl_edge.export.builder import Builder, Value, tensor_type
 from lssl_edge.features.stripes.presets import DEFAULT, FAST
 from lssl_edge.features.stripes.recorded import recording_path
-from lssl_edge.features.stripes.stripes import Striped
+from lssl_edge.features.stripes.stripes import GraphDescriptor
 
 
-def record(descriptor: Striped) -> bytes:
+def record(descriptor: GraphDescriptor) -> bytes:
     """The graph from `planes` `[N,3,height,width]` to `features` `[N,D]`."""
     b = Builder()
     b.op("Identity", descriptor.measure(b, Value(b, "planes")), name="features")

@@ -18,7 +18,7 @@ from lssl_edge.features.stripes.correlations import PlainSummary
 from lssl_edge.features.stripes.grid import Grid
 from lssl_edge.features.stripes.ops import NumpyOps, Ops, Tensor
 from lssl_edge.features.stripes.picture import CHROMA, MEAN_OF_RGB
-from lssl_edge.features.stripes.stripes import Striped, with_tuples
+from lssl_edge.features.stripes.stripes import GraphDescriptor, with_tuples
 
 # (value − mid) / √(value + dark), times the slope, follows the default's logarithm within a tenth.
 _MID, _DARK, _SLOPE = 118.0, 24.0, 0.09
@@ -33,7 +33,7 @@ _CORRELATED = [0, 1, 2, 18, 21, 22]  # raw colour, the gradient down, and both g
 
 
 @dataclass(frozen=True)
-class Dense(Striped):
+class Dense(GraphDescriptor):
     """Soft joint histograms of raw colours, Retinex colours and gradients, then correlations."""
 
     kind: ClassVar[str] = "dense"

@@ -26,7 +26,7 @@ _KIND_OF = {block: kind for kind, block in _BLOCKS.items()}
 
 
 @dataclass(frozen=True)
-class Striped(Descriptor):
+class GraphDescriptor(Descriptor):
     """A descriptor that is written in `Ops`, and so can go into a graph."""
 
     height: int
@@ -56,7 +56,7 @@ class Striped(Descriptor):
 
 
 @dataclass(frozen=True)
-class Stripes(Striped):
+class Stripes(GraphDescriptor):
     """Blocks that count each pixel in one cell."""
 
     kind: ClassVar[str] = "stripes"

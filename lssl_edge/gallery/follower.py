@@ -11,7 +11,7 @@ from functools import partial
 from lssl_edge.gallery import retention
 from lssl_edge.gallery.delivery_queue import DeliveryQueue
 from lssl_edge.gallery.embedding import Embedder
-from lssl_edge.gallery.pull import Changed, Held, Profile, Puller, Update
+from lssl_edge.gallery.pull import Changed, Profile, Puller, StoredTemplate, Update
 from lssl_edge.gallery.records import FIRST_PROVISIONAL, storable
 from lssl_edge.gallery.storage.changes import Merge, Seen
 from lssl_edge.gallery.storage.database import AwayError, Database
@@ -30,7 +30,7 @@ class News:
     merged: dict[int, int] = field(default_factory=dict)
     """From each number that went out of use to the one that replaced it."""
     forgotten: list[int] = field(default_factory=list)
-    held: list[Held] = field(default_factory=list)
+    held: list[StoredTemplate] = field(default_factory=list)
     """The templates that are new or have changed."""
     gone: list[int] = field(default_factory=list)
     """The keys of those that have been erased, or have left the window."""

@@ -48,7 +48,7 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Held:
+class StoredTemplate:
     """A stored template, without its crops. A photo has no camera."""
 
     key: int
@@ -73,7 +73,7 @@ class Update:
     people: dict[int, Profile] = field(default_factory=dict)
     left: list[int] = field(default_factory=list)
     """Those of `people` who have no name, and no template in the period."""
-    held: list[Held] = field(default_factory=list)
+    held: list[StoredTemplate] = field(default_factory=list)
     gone: list[int] = field(default_factory=list)
 
 
@@ -201,10 +201,10 @@ def _profiles(db: Database, people: list[int]) -> tuple[dict[int, Profile], dict
     return found, lasts_s
 
 
-def _held(row: Any, vector: Floats) -> Held:
+def _held(row: Any, vector: Floats) -> StoredTemplate:
     key, person, _, camera, start_s, end_s, weight, certain, spans = row
     spans_s = None if spans is None else codec.decode_spans(spans, start_s)
-    return Held(key, person, camera, start_s, end_s, weight, certain > 0, spans_s, vector)
+    return StoredTemplate(key, person, camera, start_s, end_s, weight, certain > 0, spans_s, vector)
 
 
 def _shed(db: Database, since_s: float) -> None:

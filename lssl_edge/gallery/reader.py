@@ -30,7 +30,7 @@ from lssl_edge.gallery.storage.opening import Mode, open_database
 from lssl_edge.gallery.storage.outbox import Outbox, deliver_left_behind
 from lssl_edge.gallery.storage.sqlite import Sqlite
 from lssl_edge.gallery.storage.writes import current_id
-from lssl_edge.gallery.visits import VISIT_GAP_S, Period, VisitReport
+from lssl_edge.gallery.visits import VISIT_GAP_S, Granularity, VisitReport
 from lssl_edge.model.evidence import best_columns
 
 if TYPE_CHECKING:
@@ -188,7 +188,7 @@ class GalleryReader:
 
     def visits(
         self,
-        by: Period = "day",
+        by: Granularity = "day",
         *,
         since_s: float | None = None,
         until_s: float | None = None,

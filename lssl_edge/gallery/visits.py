@@ -17,7 +17,7 @@ FIRST_VISIT = -1  # This is stored as `slots_away` for a visit that had none bef
 _UNMATCHED_GAP_S = 2.0  # An unmatched sighting this soon after another continues it.
 
 Kind = Literal["visitor", "staff", "unmatched"]
-Period = Literal["hour", "day"]
+Granularity = Literal["hour", "day"]
 
 
 @dataclass
@@ -134,7 +134,9 @@ def read_tallies(db: Database, since_s: float, until_s: float, gap_s: float) -> 
     return [tally for tally in tallies if since_s <= tally.start_s < until_s]
 
 
-def report(tallies: list[Tally], since_s: float, by: Period, zone: tzinfo | None) -> VisitReport:
+def report(
+    tallies: list[Tally], since_s: float, by: Granularity, zone: tzinfo | None
+) -> VisitReport:
     """Count by the hours or days of a time zone."""
     groups: dict[float, list[Tally]] = defaultdict(list)
     for tally in tallies:
@@ -143,7 +145,7 @@ def report(tallies: list[Tally], since_s: float, by: Period, zone: tzinfo | None
     return VisitReport(rows, _count(tallies, None, since_s))
 
 
-def _period_start(time_s: float, by: Period, zone: tzinfo | None) -> float:
+def _period_start(time_s: float, by: Granularity, zone: tzinfo | None) -> float:
     clock = local_time(time_s // 60 * 60, zone)
     if by == "day":
         return midnight(clock.date(), zone)

@@ -123,7 +123,7 @@ def assign(now: Situation, row: int) -> Assignment:
         JOIN,
     ).tolist()
     clusters = _with_numbers(now, free, labels, {p: place[own[0]] for p, own in anchors.items()})
-    # Where nearly everyone is a return, a glimpse that is like nobody is seldom someone new.
+    # Where nearly everyone is a return, a short view that is like nobody is seldom someone new.
     needed = min(now.recent.returning**2, _MOST_NEEDED)
     clusters = [c for c in clusters if c.people or sightings.clarity[c.rows].sum() >= needed]
     matched = {r for each in clusters for r in each.rows}

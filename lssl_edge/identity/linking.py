@@ -47,7 +47,7 @@ class Sightings:
     """N sightings or photos."""
 
     vectors: Floats
-    """`[N,K]`, in the gallery's role."""
+    """`[N,K]` gallery vectors. Evidence is a probe vector times one of these."""
     negative_dims: int
     camera: Ints
     """From 0, or `PHOTO`."""
@@ -60,7 +60,7 @@ class Sightings:
         return len(self.camera)
 
     def probes(self, rows: Ints) -> Floats:
-        """Some rows' vectors in the other role."""
+        """Some rows' probe vectors."""
         return Vectors.from_gallery(self.vectors[rows], self.negative_dims).probe
 
     def clear_rows(self, period_s: Period) -> Ints:
@@ -71,7 +71,7 @@ class Sightings:
 
 @dataclass(frozen=True)
 class Population:
-    """What one result says about the next."""
+    """Priors that are estimated from the previous clustering."""
 
     people: float
     """P: one in so many pairs shows one person."""
@@ -135,6 +135,7 @@ def pair_chances(
     parts = [_levels(sightings, rows[b], cohort, probes[b] @ strangers, population) for b in blocks]
     level = np.concatenate(parts, dtype=np.float32)
     prior = population.log_odds(false_accept)
+    # Pairs are left out by their margin alone, so this must allow for the most that a cue can add.
     least = max((_NEGLIGIBLE - prior - population.gap_log_ratios.max()) / _SLOPE, _HOPELESS)
     found = []
     for block in blocks:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.follower import News
-from lssl_edge.gallery.pull import Held
+from lssl_edge.gallery.pull import StoredTemplate
 from lssl_edge.identity.assignment import Assignment, Rules, Situation, assign
 from lssl_edge.identity.linking import ALWAYS, CLEAR, Population
 from lssl_edge.identity.reporting import Account, Reporter
@@ -49,7 +49,7 @@ class Recogniser:
         self.sync()
 
     def note_set_back(self, camera: str, time_s: float) -> None:
-        """A camera's clock gives these times again, so they no longer show who was there at once."""
+        """A camera's clock gives times again, so they no longer show who was there at once."""
         self.sync(wait=not self._gallery.outage)
         window, sightings = self._window, self._window.sightings
         for row in np.flatnonzero(sightings.times_s[:, 1] >= time_s):
@@ -104,7 +104,7 @@ class Recogniser:
             certain = account.key in window.rows and window.certain[window.rows[account.key]]
             about_row = account.camera, account.start_s, account.end_s, sighting.clarity, certain
             shown = sighting.distinct_spans, sighting.appearance.mean[1]
-            row = window.put(Held(account.key, person or NOBODY, *about_row, *shown))
+            row = window.put(StoredTemplate(account.key, person or NOBODY, *about_row, *shown))
             window.pending[row] = person is None and account.confirmed
             window.fixed[row] = self._rules.known_only and person is not None
 

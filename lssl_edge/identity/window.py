@@ -3,7 +3,7 @@
 import numpy as np
 
 from lssl_edge.base.arrays import Bools, Floats, Ints
-from lssl_edge.gallery.pull import Held
+from lssl_edge.gallery.pull import StoredTemplate
 from lssl_edge.identity.linking import PHOTO, Sightings
 
 NOBODY = -1
@@ -41,7 +41,7 @@ class Window:
         arrays = self._camera[:used], self._times_s[:used], self._clarity[:used]
         return Sightings(self._vectors[:used], self._negative_dims, *arrays)
 
-    def put(self, held: Held) -> int:
+    def put(self, held: StoredTemplate) -> int:
         """Add or replace a sighting or a photo, and return its row."""
         if (row := self.rows.get(held.key)) is None:
             row = self.rows[held.key] = self._unused.pop() if self._unused else self._grow()
