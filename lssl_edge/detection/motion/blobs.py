@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from lssl_edge.base.arrays import Image
+from lssl_edge.detection.motion.perspective import Perspective
 
 Box = tuple[int, int, int, int]
 """Left, top, right, bottom, in the detector's small picture."""
@@ -99,19 +100,21 @@ def find_blobs(mask: Image, least_area: int = _LEAST_AREA) -> list[Blob]:
     return blobs
 
 
-def join_pieces(blobs: list[Blob]) -> list[Blob]:
+def join_pieces(blobs: list[Blob], perspective: Perspective) -> list[Blob]:
     """Join the pieces into which a sign, or clothes the colour of the ground, cut a person."""
     joined: list[Blob] = []
     for blob in blobs:
         whole = blob
         for index in reversed(range(len(joined))):
-            if _are_pieces(joined[index], whole):
+            if _are_pieces(joined[index], whole, perspective):
                 whole = joined.pop(index).joined(whole)
         joined.append(whole)
     return joined
 
 
-def _are_pieces(a: Blob, b: Blob) -> bool:
+def _are_pieces(a: Blob, b: Blob, perspective: Perspective) -> bool:
+    if max(a.box[0] - b.box[2], b.box[0] - a.box[2]) > max(len(a.mask), len(b.mask)):
+        return False
     left, top, right, bottom = union(a.box, b.box)
     gap_x, gap_y = right - left - a.width - b.width, bottom - top - a.height - b.height
     taller = max(a.height, b.height)
@@ -120,4 +123,9 @@ def _are_pieces(a: Blob, b: Blob) -> bool:
     fewer, more = sorted(cv2.countNonZero(blob.mask) for blob in (a, b))
     if fewer < _SPECK_SHARE * more:  # a shoe or a head, or a pigeon that would stretch the box
         return gap_x < 0 and -0.5 * min(a.height, b.height) < gap_y < 0.05 * taller
-    return gap_x < -0.5 * min(a.width, b.width) and gap_y < 0.2 * taller
+    in_line = gap_x < -0.5 * min(a.width, b.width)
+    if perspective.knows(bottom) and taller < 2 * (height := perspective.height(bottom)):
+        if bottom - top <= 1.15 * height and right - left <= 0.55 * height:
+            return True
+        return min(a.height, b.height) < 0.6 * height and in_line and gap_y < 0.2 * height
+    return in_line and gap_y < 0.2 * taller

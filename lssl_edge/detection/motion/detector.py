@@ -120,7 +120,7 @@ class MotionDetector:
             mask[region_of(grown(seat, image, rows // 10))] = 0
         recognisable = min(_LEAST_PIXELS / factor, _LEAST_IF_SMALL * rows)
         least_height = max(_LEAST_HEIGHT * rows, recognisable, _LEAST_ROWS)
-        blobs = join_pieces(find_blobs(mask))
+        blobs = join_pieces(find_blobs(mask), perspective)
         written = self._captions.among([blob.box for blob in blobs], rows)
         for blob in (blob for blob, is_text in zip(blobs, written, strict=True) if not is_text):
             is_large = blob.height >= _LEAST_HEIGHT * rows
