@@ -93,9 +93,8 @@ class Follower:
             return
         self._queue.put(Merge(keep, other))
         kept, gone = self.people.get(keep, Profile()), self.people.pop(other, Profile())
-        self.people[keep] = replace(
-            kept, name=kept.name or gone.name, apart=kept.apart | gone.apart
-        )
+        first_s, apart = min(kept.first_s, gone.first_s), kept.apart | gone.apart
+        self.people[keep] = replace(kept, name=kept.name or gone.name, apart=apart, first_s=first_s)
         self._successors[other] = keep
         self._outside.discard(other)
         self._ahead.people.add(other)

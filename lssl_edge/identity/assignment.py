@@ -93,6 +93,8 @@ def assign(now: Situation, row: int) -> Assignment:
     evidence = sightings.vectors @ sightings.probes(np.array([row]))[0]
     members = _neighbours(now, row, evidence)
     free, anchors = _free_and_anchors(now, row, evidence, members)
+    if not (free or anchors):
+        return Assignment([], [])
     # Each person's anchors are one group, for which a few of them stand.
     rows, groups, place = list(free), list(range(len(free))), {r: at for at, r in enumerate(free)}
     weights = sightings.clarity[free].tolist()

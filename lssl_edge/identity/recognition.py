@@ -33,7 +33,7 @@ class Recogniser:
         self._follower = gallery.follow(rules.window_s)
         self.reporter = Reporter(gallery, self._follower, known_only=rules.known_only)
         self.open: dict[OpenSighting, Account] = {}
-        self.with_caller_ids: list[Account] = []
+        self.with_caller_ids: set[Account] = set()
         self._window = Window(info.vector_dim, info.negative_dims)
         self._accounts: dict[int, Account] = {}
         self._decided_weights: dict[OpenSighting, float] = {}
@@ -93,13 +93,14 @@ class Recogniser:
             account = Account(sighting.key, *about, sighting.caller_ids, sighting)
             account.ended = account.confirmed = False
             self.open[sighting] = self._accounts[account.key] = account
-            self.with_caller_ids += [account] * bool(sighting.caller_ids)
+        if sighting.caller_ids:
+            self.with_caller_ids.add(account)
         account.end_s = sighting.end_s
         if sighting.confirmed and not account.confirmed:
             account.confirmed = True
             self._recall(sighting, account)
         is_telling = sighting.appearance and sighting.is_sure and (sighting.confirmed or final)
-        if is_telling and not account.is_done and account.state != "dismissed":
+        if is_telling and not account.is_done and not self.reporter.is_dismissed(account):
             window, person = self._window, self.reporter.person_of(account)
             certain = account.key in window.rows and window.certain[window.rows[account.key]]
             about_row = account.camera, account.start_s, account.end_s, sighting.clarity, certain
@@ -148,7 +149,8 @@ class Recogniser:
         reporter.report_tracks(account)
         del self.open[sighting]
         self._decided_weights.pop(sighting, None)
-        if self._rules.known_only or account.state == "dismissed":
+        is_stored = account.done_s >= account.start_s  # Its row is an earlier run's template.
+        if (self._rules.known_only or reporter.is_dismissed(account)) and not is_stored:
             window.remove(account.key)
         if (row := window.rows.get(account.key)) is not None and not account.is_done:
             window.pending[row] = False
@@ -182,7 +184,7 @@ class Recogniser:
             key not in window.rows
             or account is None
             or account.is_done
-            or account.state == "dismissed"
+            or self.reporter.is_dismissed(account)
         ):
             return
         for sighting, each in self.open.items():
@@ -281,7 +283,10 @@ class Recogniser:
                 window.remove(key)
 
     def _note_merge(self, former: int, person: int) -> None:
-        self._window.person[self._window.rows_of(former)] = person
+        self._window.person[rows := self._window.rows_of(former)] = person
+        for key in self._window.keys[rows].tolist():  # If the merge is undone, that is a revision.
+            if (account := self._accounts.get(key)) and account.person:
+                account.person = person
         self.reporter.tell_of_person(self._time_s, person, former)
 
     def _forget(self, person: int) -> None:
@@ -289,6 +294,7 @@ class Recogniser:
             if self.reporter.person_of(account) == person:
                 # It is done, or it would be stored again at once, as someone new.
                 account.state, account.person, account.done_s = "unknown", None, math.inf
+                account.sighting = None
         for key in self._window.keys[self._window.rows_of(person)].tolist():
             self._window.remove(key)
         self.reporter.tell_of_person(self._time_s, person)

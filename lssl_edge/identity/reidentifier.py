@@ -153,12 +153,16 @@ class Reidentifier:
         Call `end` first for the final table.
         """
         votes: dict[tuple[str, int], Counter[int]] = defaultdict(Counter)
-        accounts = self._recogniser.with_caller_ids
-        given = {account.person for account in accounts if account.person}
-        final = {p: now for p in given if (now := self.gallery.resolve(p)) in self.gallery}
+        accounts = sorted(self._recogniser.with_caller_ids, key=lambda each: each.start_s)
+        people = {account.key: account.person for account in accounts}
+        if accounts and not self.gallery.outage:  # A user may have moved a settled sighting.
+            people |= {s.key: s.person for s in self.gallery.sightings(since_s=accounts[0].start_s)}
+        resolved = {p: self.gallery.resolve(p) for p in set(people.values()) if p}
+        final = {given: person for given, person in resolved.items() if person in self.gallery}
         for account in accounts:
-            for number, boxes in account.caller_ids.items() if account.person in final else ():
-                votes[account.camera, number][final[account.person or 0]] += boxes
+            if person := final.get(people[account.key] or 0):
+                for number, boxes in account.caller_ids.items():
+                    votes[account.camera, number][person] += boxes
         return {
             track: votes[at].most_common(1)[0][0] if at in votes else None
             for at, track in self._caller_ids.items()
@@ -185,7 +189,7 @@ class Reidentifier:
                 continue
             if (person := reporter.person_of(account)) is None:
                 results[track] = Result(track, account.state)
-            elif reporter.is_dismissed(person):
+            elif reporter.is_dismissed(account):
                 results[track] = Result(track, "dismissed")
             elif person not in taken:
                 taken.add(person)

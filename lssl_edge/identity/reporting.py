@@ -61,8 +61,9 @@ class Reporter:
         profile = self._follower.people.get(person)
         return profile.name if profile else None
 
-    def is_dismissed(self, person: int | None) -> bool:
-        profile = self._follower.people.get(person or 0)
+    def is_dismissed(self, account: Account) -> bool:
+        """Whether a user has said that its person is none."""
+        profile = self._follower.people.get(self.person_of(account) or 0)
         return bool(profile and profile.dismissed)
 
     def add_person(self, account: Account) -> int | None:
@@ -77,12 +78,10 @@ class Reporter:
         self, account: Account, person: int | None, *, is_new: bool, evidence: float | None = None
     ) -> None:
         """Say who a sighting shows, for the first time or in place of what was said."""
-        previous, was_told = self.person_of(account), account.person or account.ended
-        account.person = person
-        if person is None:
-            account.state, account.saved_weight = "unmatched", 0
-        else:
-            account.state = "dismissed" if self.is_dismissed(person) else "identified"
+        previous = self.person_of(account)
+        was_told = account.person or account.ended or account.state == "unmatched"
+        account.person, account.state = person, "identified" if person else "unmatched"
+        account.saved_weight *= bool(person)  # The gallery drops the crops of nobody's sighting.
         if is_new:
             self.tell("new", account)
         if was_told:
@@ -102,14 +101,14 @@ class Reporter:
         unmatched = account.state == "unmatched" and not self._known_only
         if account.confirmed and (account.person or unmatched) and not account.is_done:
             self._gallery.footage.save(account.camera)
-            seen = self._seen(account, with_look=account.state == "identified")
+            seen = self._seen(account, with_look=not (unmatched or self.is_dismissed(account)))
             self._follower.put(replace(seen, person=self.person_of(account)))
             self._note_saved(account, seen)
 
     def report_tracks(self, account: Account, first: int = 0) -> None:
         """Give the caller the person of a sighting's ended tracks, once there is a word on it."""
         if account.ended or account.person:
-            person = None if account.state == "dismissed" else self.person_of(account)
+            person = None if self.is_dismissed(account) else self.person_of(account)
             self._results.finished |= dict.fromkeys(
                 account.tracks[first : account.finished], person
             )
@@ -123,7 +122,7 @@ class Reporter:
         previous: int | None = None,
     ) -> None:
         """Note an event about a sighting."""
-        if account.confirmed and account.state != "dismissed":
+        if account.confirmed and not self.is_dismissed(account):
             person, track = self.person_of(account), max(account.tracks[-1:], default=None)
             name = None if person is None else self.name_of(person)
             about = account.end_s, account.camera, track, person, name, evidence, account.start_s

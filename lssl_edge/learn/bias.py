@@ -62,7 +62,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Trial:
+class HeldPairs:
     """One fold's held-out pairs, all in units of its model's spread."""
 
     scores: Floats
@@ -89,16 +89,16 @@ class Trial:
         return float(curve.true_match_rate_at(_RATES).mean())
 
 
-def fit_weights(trials: Sequence[Trial]) -> Floats | None:
+def fit_weights(folds: Sequence[HeldPairs]) -> Floats | None:
     """`[T]` weights of the terms; None unless they help folds that they were not fitted on."""
-    trials = [trial for trial in trials if trial.same.any()]
-    if len(trials) < 3:
+    folds = [fold for fold in folds if fold.same.any()]
+    if len(folds) < 3:
         return None
-    pairs = [trial.hard_pairs() for trial in trials]
+    pairs = [fold.hard_pairs() for fold in folds]
     gain = 0.0
-    for index, trial in enumerate(trials):
+    for index, fold in enumerate(folds):
         weights = _regress(pairs[:index] + pairs[index + 1 :])
-        gain += trial.matches_found(weights) - trial.matches_found(0 * weights)
+        gain += fold.matches_found(weights) - fold.matches_found(0 * weights)
     return _regress(pairs) if gain > 0 else None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lssl_edge.base.arrays import Floats
-from lssl_edge.learn.bias import Terms, Trial, fit_weights
+from lssl_edge.learn.bias import HeldPairs, Terms, fit_weights
 from lssl_edge.learn.calibration import Line, ScoreNorm, assumed_line, body_line, fit_line
 from lssl_edge.learn.folds import FOLDS, Fold, some_rows
 from lssl_edge.learn.similarity import Similarity
@@ -52,9 +52,9 @@ class _Trained:
     def _terms(self) -> Terms:
         return Terms.of(self._similarity, self._similarity.space(self._all), self._spread)
 
-    def trial(self, fold: Fold, scores: Floats) -> Trial:
+    def held_pairs(self, fold: Fold, scores: Floats) -> HeldPairs:
         terms = self._terms(self._similarity.space(fold.held))
-        return Trial(scores / self._spread, terms / self._spread, fold.same, fold.different)
+        return HeldPairs(scores / self._spread, terms / self._spread, fold.same, fold.different)
 
     def correction(self, weights: Floats | None) -> Correction | None:
         return None if weights is None else self._terms.weighted(weights.astype(np.float32))
@@ -96,7 +96,7 @@ def calibrate(
     trusted = people >= ENOUGH_PEOPLE and pairs >= _ENOUGH_PAIRS
     weights = None
     if trusted:  # later folds hold the same people again, and could not judge the earlier ones
-        weights = fit_weights([own.trial(fold, scores) for fold, own, scores in held[:FOLDS]])
+        weights = fit_weights([own.held_pairs(fold, scores) for fold, own, scores in held[:FOLDS]])
 
     same, different = [], []
     normalising = ScoreNorm.of_body if supervision.tracks_only else ScoreNorm.of

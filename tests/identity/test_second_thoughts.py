@@ -161,3 +161,60 @@ def test_twins_on_two_cameras_at_once_are_two_if_the_cameras_are_apart(apart, pe
             stage.play(lambda t: [(0, 200, 230, 120)], 0.1, camera=camera)
         reid.end()
         assert len(reid.gallery) == people
+
+
+def test_a_faint_sighting_is_left_alone_when_the_next_days_footage_comes(reid):
+    stage = Stage(reid, fps=10)
+    stage.walk(0, seconds=0.7)
+    stage.wait(86400)
+    assert stage.kinds() == ["unmatched"]
+
+
+def test_someone_whose_colours_appear_is_revised_and_not_announced_twice(reid):
+    stage = Stage(reid)
+    stage.walk(0)
+    stage.play(lambda t: [(0, 50 + 30 * t, 230, 120)], 4, grey=True)
+    stage.play(lambda t: [(0, 170 + 30 * t, 230, 120)], 8)
+    assert stage.kinds()[2:] == ["unmatched", "revised"]
+
+
+def test_a_merge_that_is_undone_is_reported(reid):
+    stage = Stage(reid)
+    stage.walk(0, 1)
+    reid.gallery.merge(1, 2)
+    stage.wait(1)
+    reid.gallery.undo()
+    stage.wait(1)
+    assert [(e.kind, e.person) for e in stage.events[-2:]] == [("merged", 1), ("revised", 2)]
+
+
+def test_something_dismissed_in_view_is_nobody_from_then_on(reid):
+    stage = Stage(reid)
+    stage.play(lambda t: [(0, 200, 230, 120)], 3)
+    reid.gallery.dismiss(1)
+    assert stage.play(lambda t: [(0, 200, 230, 120)], 2)[-1][0].state == "dismissed"
+    stage.wait(5)
+    assert (stage.kinds(), stage.finished) == (["new"], {1: None})
+
+
+def test_repeating_footage_does_not_cost_a_named_person_their_template(tmp_path):
+    with Reidentifier("starter", tmp_path / "people.db") as reid:
+        Stage(reid).walk(0)
+        reid.end()
+        reid.gallery.rename(1, "Ann")
+    with Reidentifier("starter", tmp_path / "people.db", known_only=True) as reid:
+        stage = Stage(reid)
+        assert [stage.walk(0)[0].name for _ in range(2)] == ["Ann", "Ann"]
+
+
+def test_a_track_whose_id_comes_late_is_in_the_table_with_a_users_correction(reid):
+    stage = Stage(reid)
+    stage.walk(0, ids=[6])
+    for track_id in (-1, 7):
+        stage.play(lambda t: [(0, 200, 230, 120)], 3, ids=[track_id])
+    stage.wait(5)
+    assert reid.track_people() == {("door", 6): 1, ("door", 7): 1}
+    for _ in range(4):
+        stage.wait(5000)
+    reid.gallery.split(1, [reid.gallery.sightings()[1].key])
+    assert reid.track_people() == {("door", 6): 1, ("door", 7): 2}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lssl_edge.learn.bias import Trial, fit_weights
+from lssl_edge.learn.bias import HeldPairs, fit_weights
 
 
 def trials(bias):
@@ -12,7 +12,7 @@ def trials(bias):
     for _ in range(4):
         terms, noise = rng.standard_normal((200, 2)), rng.standard_normal((200, 200))
         scores = (noise + noise.T) / 2**0.5 + 3 * same + bias * (terms[:, :1] + terms[:, 0])
-        yield Trial(scores, terms, same, different)
+        yield HeldPairs(scores, terms, same, different)
 
 
 def test_a_samples_bias_is_recovered():
