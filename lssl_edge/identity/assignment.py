@@ -24,7 +24,7 @@ _NAME_SHARE = 0.2  # A wrong name does more harm than a wrong count: by default 
 _SHORTLIST, _MOST_PEOPLE = 256, 4  # the rows that look most alike, and the people among them
 _MOST_FREE, _MOST_ANCHORS = 32, 12  # rows that are decided again, and that stand for each person
 _MOST_NEEDED = 0.5  # the clarity of a second of clear view, which is always enough for someone new
-_INERTIA = 1.5  # A pair's odds are so much higher while it is together, so that numbers are stable.
+_INERTIA = 3.0  # A pair's odds are so much higher while it is together, so that numbers are stable.
 
 
 @dataclass(frozen=True)

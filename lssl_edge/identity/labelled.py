@@ -33,7 +33,7 @@ def sightings_in(labels: Labels) -> list[Labelled]:
     splits = (np.diff(time_s[rows]) > _LONGEST_GAP_S) | np.diff(np.isnan(time_s[rows]))
     splits |= (np.diff(labels.person[rows]) != 0) | (np.diff(labels.camera[rows]) != 0)
     found = []
-    for own in np.split(rows, np.flatnonzero(splits) + 1):
+    for own in np.split(rows, np.flatnonzero(splits) + 1) if len(rows) else ():
         (start_s, end_s), camera = time_s[own[[0, -1]]].tolist(), labels.camera[own[0]]
         name = labels.camera_names[camera] if labels.camera_names else str(camera)
         found.append(Labelled(int(labels.person[own[0]]), own, name, start_s, end_s))

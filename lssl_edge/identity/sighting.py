@@ -20,10 +20,7 @@ Span = tuple[float, float]
 FULL_VIEW_S = 2.0  # of clear view; more hardly improves a mean
 
 _CONFIRMED_S = 0.55  # in view; a detector's false alarms seldom last longer
-_LASTING_S, _CLEAR_S = (
-    0.95,
-    0.2,
-)  # in view and of clear view: less does not show that someone is new
+_CLEAR_S = 0.2  # of clear view, about one crop: less does not show that someone is new
 _SURE_SCORE = 0.65  # of the camera's usual best, which a person reaches once and a shadow does not
 _SPANS_KEPT = 32  # so that a long stay costs no more to compare
 _PATH_STEP_S = 0.25
@@ -88,7 +85,7 @@ class OpenSighting:
     def clarity(self) -> float:
         """From 0 to 1, where 1 is as good as a photo. It is `CLEAR` if it can be someone new."""
         clarity = min(self.appearance.clear_s / FULL_VIEW_S, 1)
-        if self.seen_s >= _LASTING_S and self.appearance.clear_s >= _CLEAR_S:
+        if self.confirmed and self.appearance.clear_s >= _CLEAR_S:
             return max(clarity, CLEAR)
         return min(clarity, CLEAR / 2)
 

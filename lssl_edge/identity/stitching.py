@@ -28,8 +28,8 @@ _DOUBLE_IOU = 0.2  # A box that begins so far on another may be the detector's s
 _EVIDENCE_SLOPE, _EVEN_EVIDENCE = 2.0, 1.5
 _HALF_WEIGHT = 0.25  # a mean of about one clear crop says half as much as a long view
 # The motion's density counts for less than itself, and has twice a detector's usual jitter, because
-# a track's last boxes are its worst. The gate is about where someone gets who turns back at once.
-_MOTION_SLOPE, _MOTION_FADING, _SLACK, _GATE = 0.4, 1.8, 2.0, 36.0
+# a track's last boxes are its worst.
+_MOTION_SLOPE, _MOTION_FADING, _SLACK = 0.4, 1.8, 2.0
 _SAME_ID = (
     4.0  # The caller's tracker is usually right, but a clear difference in looks outweighs it.
 )
@@ -193,12 +193,12 @@ def _chances(lost: list[OpenSighting], begun: list[OpenSighting]) -> Floats:
     starts_s = np.array([sighting.start_s for sighting in begun])
     gaps_s = starts_s - last.time_s
     boxes = np.array([sighting.first_box_xyxy for sighting in begun])
-    distance, density = last.fit(boxes, np.maximum(starts_s, last.time_s), _SLACK)
+    _, density = last.fit(boxes, np.maximum(starts_s, last.time_s), _SLACK)
     same_id = np.array([s.caller_id for s in lost])[:, None] == [s.caller_id for s in begun]
     same_id &= [s.caller_id != UNTRACKED for s in begun]
     log_odds = _MOTION_SLOPE * density - _MOTION_FADING * np.log1p(abs(gaps_s))
     log_odds += _log_ratios([s.appearance for s in lost], [s.appearance for s in begun])
-    possible = (gaps_s > 0) & (gaps_s <= SHORT_GAP_S) & (distance <= _GATE)
+    possible = (gaps_s > 0) & (gaps_s <= SHORT_GAP_S)
     odds = possible * np.exp(log_odds + _SAME_ID * same_id)
     rivals = _together(lost) @ odds + odds @ _together(begun) - odds
     chances: Floats = odds / (1 + rivals)

@@ -21,7 +21,7 @@ _DIM = 256
 # Every pair gains evidence in step with the share of tracks that are linked so far, since a missed
 # link costs a fit more than a wrong one. The second is divided by the people: among few, many pairs
 # are true, which lowers the line. Chosen on WARD, terrace and Market-1501's training people.
-_BOLDNESS = (0.45, 10.0)
+_BOLDNESS = (0.3, 28.0)
 _LINE_TRACKS = 1000  # whose pairs set the scale of the evidence
 
 Link = Callable[[Ints, Floats, int], Ints]

@@ -11,7 +11,6 @@ from itertools import count
 import numpy as np
 
 from lssl_edge.base.arrays import Bools, Floats, Ints
-from lssl_edge.base.boxes import iou
 from lssl_edge.base.given_boxes import UNTRACKED
 from lssl_edge.tracking.clock import LONGEST_STEP_S
 from lssl_edge.tracking.kalman import Motion
@@ -20,7 +19,6 @@ GAP_S = 0.35  # missed for longer, and someone else may have taken the place: ha
 
 _GATE = 16.0  # squared deviations: 99.9% of a chi-square with three degrees of freedom
 _RIVALRY = 2.0  # another pairing within this log likelihood, about 1 in 7, is a real rival
-_MEETING_IOU = 0.5  # detectors suppress one of two boxes at about this overlap
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class Tracker:
         known = list(self._tracks)
         distance, likelihood = Motion.column([t.motion for t in known]).fit(boxes_xyxy, time_s)
         owners = _assign(known, track_ids, np.where(distance > _GATE, -np.inf, likelihood))
-        contested = _contested(owners, likelihood, boxes_xyxy)
+        contested = _contested(owners, likelihood)
         present = []
         for column, (box, row) in enumerate(zip(boxes_xyxy, owners, strict=True)):
             if row is None:
@@ -111,11 +109,11 @@ def _assign(known: list[_Track], track_ids: Ints, likelihood: Floats) -> list[in
     return owners
 
 
-def _contested(owners: list[int | None], likelihood: Floats, boxes_xyxy: Floats) -> Bools:
+def _contested(owners: list[int | None], likelihood: Floats) -> Bools:
     """`[N]`: the boxes that could show another track's person, or whose track could be another."""
-    contested: Bools = (iou(boxes_xyxy, boxes_xyxy) > _MEETING_IOU).sum(axis=1) > 1
+    contested: Bools = np.zeros(len(owners), bool)
     columns = [column for column, row in enumerate(owners) if row is not None]
     rows = [row for row in owners if row is not None]
     rivals = likelihood[:, columns] > likelihood[rows, columns] - _RIVALRY
-    contested[columns] |= (rivals.sum(axis=0) > 1) | (rivals[rows].sum(axis=1) > 1)
+    contested[columns] = (rivals.sum(axis=0) > 1) | (rivals[rows].sum(axis=1) > 1)
     return contested

@@ -165,7 +165,7 @@ def test_twins_on_two_cameras_at_once_are_two_if_the_cameras_are_apart(apart, pe
 
 def test_a_faint_sighting_is_left_alone_when_the_next_days_footage_comes(reid):
     stage = Stage(reid, fps=10)
-    stage.walk(0, seconds=0.7)
+    stage.walk(0, seconds=0.6)
     stage.wait(86400)
     assert stage.kinds() == ["unmatched"]
 
