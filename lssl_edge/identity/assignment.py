@@ -110,7 +110,7 @@ def assign(now: Situation, row: int) -> Assignment:
     steadied = chances.chance * _INERTIA / (1 + chances.chance * (_INERTIA - 1))
     chances = replace(chances, chance=np.where(stays, steadied, chances.chance))
     chances = _without_doubtful_names(now, chosen, len(free), chances)
-    of_people = {p: _mean_evidence(evidence[own[own != row]]) for p, own in members.items()}
+    of_people = {p: _best_evidence(evidence[own[own != row]]) for p, own in members.items()}
     apart = [*_seen_together(now, list(place)), *_forbidden(now, row, free, anchors)]
     if window.pending[row]:
         apart += product([row], _too_weak_to_announce(now, row, evidence, members))
@@ -237,7 +237,7 @@ def _without_doubtful_names(now: Situation, rows: Ints, free: int, chances: Chan
         evidence = sightings.probes(rows) @ sightings.vectors[rows[own]].T
         for at in range(len(rows)):
             if at < free or person[at] != named:
-                doubtful[at, own] = _mean_evidence(evidence[at, own != at]) < bar
+                doubtful[at, own] = _best_evidence(evidence[at, own != at]) < bar
     kept = ~(doubtful | doubtful.T)[chances.first, chances.second]
     return replace(chances, chance=chances.chance * kept)
 
@@ -249,7 +249,7 @@ def _too_weak_to_announce(
     for person, own in members.items():
         times = linking.time_log_ratios(now.window.sightings, 0 * own + row, own, now.whole)
         sharpened = evidence[own] + (0 if now.profile(person).name else times / math.log(10))
-        if _mean_evidence(sharpened) < _bar(now, person):
+        if _best_evidence(sharpened) < _bar(now, person):
             yield from own.tolist()
 
 
@@ -260,7 +260,7 @@ def _bar(now: Situation, person: int) -> float:
     return acceptance_threshold(names, now.rules.false_accept * _NAME_SHARE)
 
 
-def _mean_evidence(evidence: Floats) -> float:
+def _best_evidence(evidence: Floats) -> float:
     """Against a person: the best of their rows, less what having so many adds by chance."""
     return float(evidence.max() - math.log10(len(evidence))) if len(evidence) else -math.inf
 

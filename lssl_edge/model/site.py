@@ -65,12 +65,6 @@ class CameraCounts:
     def sightings(self) -> float:
         return float(self.places.sum())
 
-    @property
-    def new_share(self) -> float:
-        """The share of sightings that show someone new."""
-        prior = 2 * _PRIOR_COUNT
-        return float(self.places[1].sum() + prior * (1 - _RETURNING)) / (self.sightings + prior)
-
 
 class Site:
     """Counts for each camera, by its name."""
@@ -117,14 +111,6 @@ class Site:
             observed, expected = within(walks, reach), within(rates * exposure_s, reach)
             rates = rates * (observed + _PRIOR_COUNT) / (expected + _PRIOR_COUNT)
         return rates
-
-    def place_log_odds(self, camera: str, place: int) -> float:
-        """How much likelier than elsewhere it is that someone who appears here is not new."""
-        counts = self.cameras[camera]
-        observed = counts.places[:, place]
-        expected = counts.places.sum(axis=1) * observed.sum() / max(counts.sightings, 1)
-        returning, new = (observed + _PRIOR_COUNT) / (expected + _PRIOR_COUNT)
-        return float(np.log(returning / new))
 
     def time_log_ratios(self, first: str, second: str, after_s: ArrayLike) -> Floats:
         """How much likelier two crops are to show one person than at an unrelated time.

@@ -70,15 +70,7 @@ def test_unknown_cameras_expect_short_gaps_and_rule_out_none():
     rates = site.rates("yard", "roof")
     assert (np.diff(rates) < 0).all()
     assert rates[-1] > 0
-    assert site.place_log_odds("yard", MIDDLE) == 0
     assert list(site.to_dict()) == ["door", "till"]
-
-
-def test_someone_who_appears_where_new_people_do_is_likelier_new():
-    site = shop([])
-    site.cameras["door"].places[0, MIDDLE] = 100
-    doorway, elsewhere, middle = (site.place_log_odds("door", at) for at in (DOORWAY, 0, MIDDLE))
-    assert doorway < -1 < elsewhere < 1 < middle
 
 
 def test_the_summary_gives_rates_walking_times_and_overlaps():
