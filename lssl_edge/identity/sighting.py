@@ -22,6 +22,7 @@ FULL_VIEW_S = 2.0  # of clear view; more hardly improves a mean
 _CONFIRMED_S = 0.55  # in view; a detector's false alarms seldom last longer
 _CLEAR_S = 0.2  # of clear view, about one crop: less does not show that someone is new
 _SURE_SCORE = 0.65  # of the camera's usual best, which a person reaches once and a shadow does not
+_DOUBLE_S = 1.0  # Two boxes that lie on each other for longer are two people.
 _SPANS_KEPT = 32  # so that a long stay costs no more to compare
 _PATH_STEP_S = 0.25
 _PATH_POINTS = 4096  # A longer path loses every second point, so that it is quick to save.
@@ -43,14 +44,14 @@ class OpenSighting:
     """At its last detection."""
     seen_s: float
     """How long it has been in view."""
-    distinct_s: float = np.inf
-    """From when its box is known not to be a second one on somebody else."""
     best_score: float = 0.0
     caller_id: int = UNTRACKED
     """Another tracker's id for its latest box that had one."""
     caller_ids: Counter[int] = field(default_factory=Counter)
     """How many of its boxes had each such id."""
     appearance: Appearance = field(default_factory=Appearance)
+    _distinct: list[Span] = field(default_factory=list)
+    _alone_s: float = -np.inf
     _points: list[tuple[float, float, float, float]] = field(default_factory=list)
 
     @classmethod
@@ -92,8 +93,7 @@ class OpenSighting:
     @property
     def distinct_spans(self) -> Floats:
         """`[N,2]`: when it was surely someone other than all else in view."""
-        spans = np.array([span for span in self.spans if span[1] >= self.distinct_s])
-        return spans.reshape(-1, 2).clip(self.distinct_s)
+        return np.array(self._distinct).reshape(-1, 2)
 
     @property
     def path(self) -> Floats:
@@ -118,15 +118,25 @@ class OpenSighting:
         if len(points) > _PATH_POINTS:
             del points[1:-1:2]
 
+    def note_company(self, *, is_alone: bool) -> None:
+        """Note whether its latest box lies on no other. A detector briefly gives one person two."""
+        began_s, now = self.spans[-1]
+        self._alone_s = now if is_alone else self._alone_s
+        if is_alone or now - max(self._alone_s, began_s) > _DOUBLE_S:
+            goes_on = self._distinct and self._distinct[-1][0] >= began_s
+            self._distinct.append((self._distinct.pop()[0] if goes_on else now, now))
+
     def absorb(self, later: "OpenSighting") -> None:
         """Take in a sighting that began after this one's end."""
         self.tracks += later.tracks
         self.spans += later.spans
-        while len(self.spans) > _SPANS_KEPT:
-            self.spans[:2] = [(self.spans[0][0], self.spans[1][1])]
+        self._distinct += later._distinct
+        self._alone_s = later._alone_s
+        for spans in (self.spans, self._distinct):
+            while len(spans) > _SPANS_KEPT:
+                spans[:2] = [(spans[0][0], spans[1][1])]
         self.motion = later.motion
         self.seen_s += later.seen_s
-        self.distinct_s = min(self.distinct_s, later.distinct_s)
         self.best_score = max(self.best_score, later.best_score)
         self.caller_id = later.caller_id if later.caller_ids else self.caller_id
         self.caller_ids.update(later.caller_ids)

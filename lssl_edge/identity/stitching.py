@@ -22,7 +22,7 @@ from lssl_edge.tracking.kalman import Motion
 STRETCH_S = 1.0  # a track's crops are checked, and join its sighting, this often
 _SAMPLE_S, _SLOW_SAMPLE_S = 0.19, 0.33  # closer frames are near copies
 _WELL_SEEN_S = 4.0  # of clear view, after which the slower sampling is enough
-_DOUBLE_IOU = 0.2  # A box that begins so far on another may be the detector's second of one person.
+_DOUBLE_IOU = 0.2  # A box that lies so far on another may be the detector's second of one person.
 
 # The log odds of a link are the sum of three terms, which were chosen on the scenes and PETS09.
 _EVIDENCE_SLOPE, _EVEN_EVIDENCE = 2.0, 1.5
@@ -84,7 +84,9 @@ class Stitcher:
         self._end_tracks([number for number in seen.ended if number in self._tracks], stitched)
         self._renamed.difference_update(seen.ended)
         present = [self._see(seen, row) for row in range(len(seen.tracks))]
-        _note_distinct([track.sighting for track in present], seen)
+        company = (iou(seen.boxes_xyxy, seen.boxes_xyxy) > _DOUBLE_IOU).sum(axis=1).tolist()
+        for track, boxes in zip(present, company, strict=True):
+            track.sighting.note_company(is_alone=boxes == 1)
         sampled = self._sample(present, seen)
         due = [track for track in present if now - track.checked_s >= STRETCH_S]
         if any(track.waiting for track in sampled + due):
@@ -173,16 +175,6 @@ class Stitcher:
                 track.guess.absorb(track.sighting)
                 track.sighting = track.guess
             track.waiting = False
-
-
-def _note_distinct(present: list[OpenSighting], seen: TrackedFrame) -> None:
-    """A new box is another person once it has parted from the others, or has lasted."""
-    for row, sighting in enumerate(present):
-        if sighting.distinct_s > seen.time_s and (
-            sighting.seen_s > STRETCH_S
-            or (iou(seen.boxes_xyxy[[row]], seen.boxes_xyxy) > _DOUBLE_IOU).sum() == 1
-        ):
-            sighting.distinct_s = seen.time_s
 
 
 def _chances(lost: list[OpenSighting], begun: list[OpenSighting]) -> Floats:

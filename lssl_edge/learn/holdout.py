@@ -17,6 +17,7 @@ from lssl_edge.model.parameters import Correction
 
 ENOUGH_PEOPLE = 30  # with these, the promise of evidence 2 holds within a factor of two on average
 _FEWEST_MEASURED = 25
+_FEWEST_FROM_TRACKS = 50  # Among fewer, tracks of one person blur the impostors' scores.
 _ENOUGH_PAIRS = 60  # of different people; 30 people in four folds give about 100
 _NORM_ROWS = 1000
 
@@ -83,10 +84,11 @@ def calibrate(
     `people` is how many they show, which may be far fewer than their tracks. If they are too
     few to measure a line, `cosine_line` is assumed.
     """
-    if people < _FEWEST_MEASURED and (
+    fewest = _FEWEST_FROM_TRACKS if supervision.tracks_only else _FEWEST_MEASURED
+    if people < fewest and (
         line := assumed_line(similarity, similarity.space(coordinates), cosine_line)
     ):
-        return Calibration(line, None, False, {}, [_warning(people)])
+        return Calibration(line, None, False, {}, [_warning(people, max(fewest, ENOUGH_PEOPLE))])
     final = _Trained(similarity, coordinates, supervision, rng)
     held = [
         (fold, _Trained(own, fold.training, fold.supervision, rng), own.scores(fold.held))
@@ -115,7 +117,7 @@ def calibrate(
         final.correction(weights),
         trusted,
         _figures([line(scores) for scores in same if len(scores)]),
-        [] if trusted else [_warning(people)],
+        [] if trusted else [_warning(people, ENOUGH_PEOPLE)],
     )
 
 
@@ -137,9 +139,9 @@ def _pairs_of_people(fold: Fold) -> int:
     return int(met.sum()) // 2
 
 
-def _warning(people: int) -> str:
+def _warning(people: int, enough: int) -> str:
     return (
         f"With only {people} people to tell apart, the model learns little, and "
-        f"evidence is poorly calibrated. It takes about {ENOUGH_PEOPLE} people to set a "
+        f"evidence is poorly calibrated. It takes about {enough} people to set a "
         "threshold for 1% false matches, and 300 for 0.1%."
     )
