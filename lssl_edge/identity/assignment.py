@@ -24,7 +24,9 @@ _NAME_SHARE = 0.2  # A wrong name does more harm than a wrong count: by default 
 _SHORTLIST, _MOST_PEOPLE = 256, 4  # the rows that look most alike, and the people among them
 _MOST_FREE, _MOST_ANCHORS = 32, 12  # rows that are decided again, and that stand for each person
 _MOST_NEEDED = 0.5  # the clarity of a second of clear view, which is always enough for someone new
-_INERTIA = 3.0  # A pair's odds are so much higher while it is together, so that numbers are stable.
+# A pair's odds are higher while it is together, so that numbers are stable. Among many people more
+# early links are wrong, and they must be able to dissolve. These are people, and their factors.
+_INERTIA = (30, 100), (3.0, 1.5)
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,8 @@ def assign(now: Situation, row: int) -> Assignment:
     chosen, person = np.array(rows), window.person[rows]
     chances = _chances(now, chosen)
     stays = (person[chances.first] == person[chances.second]) & (person[chances.first] != NOBODY)
-    steadied = chances.chance * _INERTIA / (1 + chances.chance * (_INERTIA - 1))
+    inertia = np.interp(now.recent.people, *_INERTIA)
+    steadied = chances.chance * inertia / (1 + chances.chance * (inertia - 1))
     chances = replace(chances, chance=np.where(stays, steadied, chances.chance))
     chances = _without_doubtful_names(now, chosen, len(free), chances)
     of_people = {p: _best_evidence(evidence[own[own != row]]) for p, own in members.items()}
