@@ -111,7 +111,9 @@ def walks(sightings):
             if step == 0:
                 walking[number] = sightings[number].crops()[::-1]
             left, top = 1 + 14 * step, _MARGIN + _LANE * lane
-            picture[top : top + 128, left : left + 64] = walking[number].pop()
+            picture[top : top + 128, left : left + 64] = cv2.resize(
+                walking[number].pop(), (64, 128)
+            )
             boxes.append([left, top, left + 64, top + 128])
         numbers = [number for number, _, _ in present]
         seen = {"frame_bgr": picture, "boxes_xyxy": boxes, "track_ids": track_ids[numbers]}

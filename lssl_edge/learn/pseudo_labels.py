@@ -22,6 +22,7 @@ _DIM = 256
 # link costs a fit more than a wrong one. The second is divided by the people: among few, many pairs
 # are true, which lowers the line. Chosen on WARD, terrace and Market-1501's training people.
 _BOLDNESS = (0.3, 28.0)
+_GAIN_PER_TRACK = 0.25  # of a person, at most: where each has few tracks, few pairs are true
 _LINE_TRACKS = 1000  # whose pairs set the scale of the evidence
 
 Link = Callable[[Ints, Floats, int], Ints]
@@ -54,6 +55,7 @@ def link_tracks(
         moments = Supervision.of(Labels(person[track], camera), len(track)).moments(samples)
         linked = 1 - len(np.unique(person)) / len(person)
         gain = linked * (_BOLDNESS[0] + _BOLDNESS[1] / people)
+        gain = min(gain, _GAIN_PER_TRACK * len(names) / people)
         model = _as_parameters(Similarity.solve(space, moments, "lssl", choice), means, gain)
         person = link(names, model.vectors(model.project(means)).gallery, model.negative_dims)
         progress("Linking tracks", step + 1, _ROUNDS)

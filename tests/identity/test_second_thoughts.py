@@ -17,7 +17,7 @@ def reid():
 def test_a_wrong_return_is_taken_back_when_the_person_turns_up_too(reid):
     stage = Stage(reid)
     stage.walk(0)
-    twin = (0, 380, 230, 190)  # Being nearer, they look a little less like person 1.
+    twin = (0, 380, 230, 200)  # Being nearer, they look a little less like person 1.
     assert stage.play(lambda t: [twin], 2)[-1][0].person == 1
     frames = stage.play(lambda t: [twin, (0, 50 + 50 * t, 230, 120)], 3)
     assert [result.person for result in frames[-1]] == [2, 1]
