@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -83,7 +84,7 @@ def watch(
     if "://" in model:
         raise InputError("the first argument is a stream. Give a model or 'starter' before it.")
     with video.stop_on_signals() as stop:
-        from lssl_edge.apps.watching.learner import Learner
+        from lssl_edge.apps.watching.learner import Learner, model_to_begin_with
         from lssl_edge.apps.watching.loop import watch_feed
         from lssl_edge.apps.watching.outputs import Outputs, check_outputs
         from lssl_edge.base.kinds import refuse_replacing
@@ -112,23 +113,23 @@ def watch(
         senders = audience.senders()
         notify = _print_json_notice if json else _print_notice
 
-        def begin(chosen: str | bytes) -> Reidentifier:
-            matcher = Matcher(chosen, threads=threads, provider=provider)
-            return Reidentifier(
-                matcher,
+        load = partial(Matcher, threads=threads, provider=provider)
+        with ExitStack() as stack:
+            server = stack.enter_context(audience.server(gallery))
+            first, learners = network.in_place_of(model), []
+            first = first if learn is None else model_to_begin_with(first, learn)
+            reidentifier = Reidentifier(
+                load(first),
                 gallery,
                 false_accept=false_accept,
                 window_s=window_s,
                 known_only=known_only,
                 apart=separate,
             )
-
-        with ExitStack() as stack:
-            server = stack.enter_context(audience.server(gallery))
-            first, learners = network.in_place_of(model), []
+            stack.enter_context(reidentifier)
             if learn is not None and gallery is not None:
-                learners = [stack.enter_context(closing(Learner(first, gallery, learn, begin)))]
-            reidentifier = learners[0].relay if learners else stack.enter_context(begin(first))
+                learners = [Learner(reidentifier, first, gallery, learn, load)]
+                stack.callback(learners[0].finish)
             page = stack.enter_context(page_listeners(server, reidentifier, gallery, feed.cameras))
             if retention is not None:
                 agree_to_period(reidentifier.gallery, retention, yes=False)

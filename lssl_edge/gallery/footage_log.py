@@ -64,10 +64,6 @@ class FootageLog:
         begun = _footage(camera, ascii(fingerprint).encode(), start_s)
         self._next[camera] = replace(begun, until_s=float(start_s + seconds), is_recording=True)
 
-    def go_on_from(self, other: "FootageLog") -> None:
-        """Take over the cameras of a run that has had to open the gallery again."""
-        self._cameras, self._next = other._cameras, other._next
-
     def note_frame(self, camera: str, time_s: float, frame_bgr: Image) -> None:
         """Note how far a camera has got."""
         own = self._cameras.get(camera)

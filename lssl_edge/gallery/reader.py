@@ -39,9 +39,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Self = TypeVar("Self", bound="GalleryReader")
 
-_PER_READ = (
-    250  # people or templates. This bounds the crops in memory, and how long a writer waits.
-)
+_PER_READ = 250  # people or templates; it bounds the crops in memory, and a writer's wait
 _NUMBERS = range(2**63)
 
 
@@ -57,11 +55,8 @@ class GalleryReader:
     ) -> None:
         db = open_database(location, mode)
         self.location = db.name
-        self.matcher = matcher
-        self.fingerprint = matcher.info.fingerprint if matcher else None
         self.queue = DeliveryQueue(db, writable=mode != "read")
-        self._embedder = Embedder(matcher, saves=mode != "read") if matcher else None
-        self._index = PeopleIndex(self._embedder) if self._embedder else None
+        self._set_matcher(matcher)
         self._follower: Follower | None = None
         try:
             self.ask(_recover if mode == "read" else partial(_prepare, matcher=matcher))
@@ -148,6 +143,17 @@ class GalleryReader:
         assert self._embedder is not None
         self._follower = Follower(self.queue, self._embedder, window_s)
         return self._follower
+
+    def change_model(self, matcher: "Matcher") -> None:
+        """Compare by another model from now on. A camera loop must `follow` again."""
+        self.queue.ask_unless_away(partial(_note_model, matcher=matcher), None)
+        self._set_matcher(matcher)
+
+    def _set_matcher(self, matcher: "Matcher | None") -> None:
+        self.matcher = matcher
+        self.fingerprint = matcher.info.fingerprint if matcher else None
+        self._embedder = Embedder(matcher, saves=self.queue.writable) if matcher else None
+        self._index = PeopleIndex(self._embedder) if self._embedder else None
 
     def _ask(self, question: Callable[[Database], T], locally: Callable[[Follower], T]) -> T:
         """Beside a camera loop, what that knows must do while the database is away."""
@@ -271,9 +277,13 @@ class GalleryReader:
 def _prepare(db: Database, matcher: "Matcher | None") -> None:
     deliver_left_behind(db)
     if matcher is not None:
-        file = storable(str(matcher.file)) if matcher.file else None
-        schema.note_model(db, matcher.info.fingerprint, file)
+        _note_model(db, matcher)
     _tidy(db)
+
+
+def _note_model(db: Database, matcher: "Matcher") -> None:
+    file = storable(str(matcher.file)) if matcher.file else None
+    schema.note_model(db, matcher.info.fingerprint, file)
 
 
 def _tidy(db: Database) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from lssl_edge.gallery.storage import codec
 from lssl_edge.gallery.storage.database import Database
-from lssl_edge.model.site import UNKNOWN_PLACE, Site, count_site, place_of
+from lssl_edge.model.site import UNKNOWN_CELL, Site, cell_of, count_site
 
 _SIGHTINGS = 10_000  # Enough for every route, and counted in under a second.
 
@@ -26,12 +26,12 @@ def site_of(rows: list[Any]) -> Site:
     if not rows:
         return Site()
     cameras, people, starts_s, ends_s, points = zip(*rows, strict=True)
-    places = np.array([_place(point) for point in points])
-    return count_site(cameras, np.column_stack([starts_s, ends_s]), np.array(people), places)
+    cells = np.array([_cell(point) for point in points])
+    return count_site(cameras, np.column_stack([starts_s, ends_s]), np.array(people), cells)
 
 
-def _place(point: bytes | None) -> int:
+def _cell(point: bytes | None) -> int:
     if not point:
-        return UNKNOWN_PLACE
+        return UNKNOWN_CELL
     [(_, x, y, height)] = codec.decode_path(point, 0.0)
-    return place_of(np.array([x, y - height, x, y]), (1, 1))
+    return cell_of(np.array([x, y - height, x, y]), (1, 1))

@@ -80,12 +80,16 @@ class Situation:
         """Whether they count in a period whose figures are final."""
         return self.profile(person).first_s < self.time_s - SETTLE_S
 
+    def are_recent(self, rows: Ints) -> Bools:
+        """Whether each of these rows is of a period whose figures are not final yet."""
+        recent: Bools = abs(self.window.sightings.times_s[rows, 1] - self.time_s) <= SETTLE_S
+        return recent
+
     def are_revisable(self, rows: Ints) -> Bools:
         """Whether each of these rows may get another person."""
         window, sightings = self.window, self.window.sightings
         own = np.array([camera in self.own_cameras for camera in window.cameras] + [False])
-        recent = abs(sightings.times_s[rows, 1] - self.time_s) <= SETTLE_S
-        revisable: Bools = own[sightings.camera[rows]] & recent
+        revisable: Bools = own[sightings.camera[rows]] & self.are_recent(rows)
         return revisable & ~(window.certain[rows] | window.fixed[rows] | window.pending[rows])
 
 
@@ -98,11 +102,11 @@ def assign(now: Situation, row: int) -> Assignment:
     if not (free or anchors):
         return Assignment([], [])
     # Each person's anchors are one group, for which a few of them stand.
-    rows, groups, place = list(free), list(range(len(free))), {r: at for at, r in enumerate(free)}
+    rows, groups, index = list(free), list(range(len(free))), {r: at for at, r in enumerate(free)}
     weights = sightings.clarity[free].tolist()
     for own in anchors.values():
         some = own[:: -(-len(own) // _MOST_ANCHORS)]
-        place |= dict.fromkeys(own.tolist(), len(rows))
+        index |= dict.fromkeys(own.tolist(), len(rows))
         groups += [len(rows)] * len(some)
         weights += (sightings.clarity[some] * len(own) / len(some)).tolist()
         rows += some.tolist()
@@ -114,10 +118,10 @@ def assign(now: Situation, row: int) -> Assignment:
     chances = replace(chances, chance=np.where(stays, steadied, chances.chance))
     chances = _without_doubtful_names(now, chosen, len(free), chances)
     of_people = {p: _best_evidence(evidence[own[own != row]]) for p, own in members.items()}
-    apart = [*_seen_together(now, list(place)), *_forbidden(now, row, free, anchors)]
+    apart = [*_seen_together(now, list(index)), *_forbidden(now, row, free, anchors)]
     if window.pending[row]:
         apart += product([row], _too_weak_to_announce(now, row, evidence, members))
-    pairs = [(place[a], place[b]) for a, b in apart if a in place and b in place]
+    pairs = [(index[a], index[b]) for a, b in apart if a in index and b in index]
     core = (sightings.clarity[chosen] >= CLEAR) | (np.arange(len(rows)) >= len(free))
     labels = cluster(
         chances,
@@ -127,7 +131,7 @@ def assign(now: Situation, row: int) -> Assignment:
         np.array(pairs, int).reshape(-1, 2),
         JOIN,
     ).tolist()
-    clusters = _with_numbers(now, free, labels, {p: place[own[0]] for p, own in anchors.items()})
+    clusters = _with_numbers(now, free, labels, {p: index[own[0]] for p, own in anchors.items()})
     # Where nearly everyone is a return, a short view that is like nobody is seldom someone new.
     needed = min(now.recent.returning**2, _MOST_NEEDED)
     clusters = [c for c in clusters if c.people or sightings.clarity[c.rows].sum() >= needed]
@@ -138,7 +142,7 @@ def assign(now: Situation, row: int) -> Assignment:
 def _chances(now: Situation, rows: Ints) -> Chances:
     """Two recent sightings are judged among the people of these hours, who may be far fewer."""
     sightings, rate = now.window.sightings, now.rules.false_accept
-    is_recent = abs(sightings.times_s[rows, 1] - now.time_s) <= SETTLE_S
+    is_recent = now.are_recent(rows)
     recent = linking.pair_chances(sightings, rows, now.recent, rate)
     if is_recent.all() or now.recent is now.whole:
         return recent
@@ -269,7 +273,7 @@ def _best_evidence(evidence: Floats) -> float:
 
 
 def _with_numbers(
-    now: Situation, free: list[int], labels: list[int], anchor_places: Mapping[int, int]
+    now: Situation, free: list[int], labels: list[int], anchor_indices: Mapping[int, int]
 ) -> list[Cluster]:
     """A number goes with its anchors, or else with most of its clear rows, or else its first."""
     window, clarity = now.window, now.window.sightings.clarity
@@ -281,7 +285,7 @@ def _with_numbers(
         if clarity[row] >= CLEAR and window.person[row] != NOBODY:
             votes[int(window.person[row])][label] += 1
     homes = {person: counts.most_common(1)[0][0] for person, counts in votes.items()}
-    homes |= {person: labels[at] for person, at in anchor_places.items()}
+    homes |= {person: labels[at] for person, at in anchor_indices.items()}
     for person in sorted(homes, key=lambda p: (not now.profile(p).name, p)):
         clusters[homes[person]].people.append(person)
     return list(clusters.values())

@@ -58,8 +58,8 @@ def _summed(first: Ints, second: Ints, values: Floats, size: int) -> tuple[Ints,
     """One value for each pair of different groups, with the lower group first."""
     differ = first != second
     keys = np.minimum(first, second)[differ] * size + np.maximum(first, second)[differ]
-    pairs, places = np.unique(keys, return_inverse=True)
-    sums = np.bincount(places, values[differ], len(pairs)).astype(np.float64)
+    pairs, inverse = np.unique(keys, return_inverse=True)
+    sums = np.bincount(inverse, values[differ], len(pairs)).astype(np.float64)
     return pairs // size, pairs % size, sums
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from lssl_edge.base.arrays import Floats, Ints
 from lssl_edge.base.labels import Labels
 from lssl_edge.identity.linking import Sightings, link, seen_together
-from lssl_edge.model.site import UNKNOWN_PLACE, Site, count_site
+from lssl_edge.model.site import UNKNOWN_CELL, Site, count_site
 
 _LONGEST_GAP_S = 30.0  # between two crops of one sighting, in a data set that has only a few
 
@@ -22,7 +22,7 @@ class Labelled:
     camera: str
     start_s: float
     end_s: float
-    place: int = UNKNOWN_PLACE
+    cell: int = UNKNOWN_CELL
     clarity: float = 1.0
 
 
@@ -75,8 +75,8 @@ def site_of(labelled: Sequence[Labelled], labels: Labels) -> Site:
     """The site of those sightings that have times. `labels` say who their rows show."""
     timed = [each for each in labelled if np.isfinite(each.start_s)]
     people = labels.person[[each.rows[0] for each in timed]]
-    places = np.array([each.place for each in timed], np.int64)
-    return count_site([each.camera for each in timed], _times_s(timed), people, places)
+    cells = np.array([each.cell for each in timed], np.int64)
+    return count_site([each.camera for each in timed], _times_s(timed), people, cells)
 
 
 def _times_s(labelled: Sequence[Labelled]) -> Floats:

@@ -127,7 +127,7 @@ def link(sightings: Sightings, groups: Ints, apart: Ints) -> Ints:
 def pair_chances(
     sightings: Sightings, rows: Ints, population: Population, false_accept: float = FALSE_ACCEPT
 ) -> Chances:
-    """Equation 4, for the pairs among some rows, by their places in `rows`."""
+    """Equation 4, for the pairs among some rows, by their indices in `rows`."""
     blocks = [slice(at, at + _BLOCK) for at in range(0, len(rows), _BLOCK)]
     probes, galleries = sightings.probes(rows), sightings.vectors[rows]
     cohort = _cohort(sightings, population)

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -29,14 +29,14 @@ class Recogniser:
     """Keeps the window, and the accounts of this run's sightings until they are settled."""
 
     def __init__(self, gallery: Gallery, info: ModelInfo, rules: Rules) -> None:
-        self._gallery, self._site, self._rules = gallery, info.site, rules
+        self._gallery, self._rules = gallery, rules
+        self._known_walks = lru_cache(1)(partial(known_walks, info.site))
         self._follower = gallery.follow(rules.window_s)
         self.reporter = Reporter(gallery, self._follower, known_only=rules.known_only)
         self.open: dict[OpenSighting, Account] = {}
         self.with_caller_ids: set[Account] = set()
         self._window = Window(info.vector_dim, info.negative_dims)
         self._accounts: dict[int, Account] = {}
-        self._decided_weights: dict[OpenSighting, float] = {}
         self._due: list[tuple[float, int, float]] = []  # a heap of times, keys and delays
         self._populations: tuple[Population, Population] | None = None
         self._cameras: frozenset[str] = frozenset()
@@ -68,7 +68,7 @@ class Recogniser:
             self._update(sighting, final=sighting in stitched.ended)
         for sighting in changed:
             if self._is_due(sighting, final=sighting in stitched.ended):
-                self._decided_weights[sighting] = sighting.appearance.weight
+                self.open[sighting].decided_weight = sighting.appearance.weight
                 self._decide(sighting.key)
         for sighting in stitched.finished:
             self.open[sighting].finished += 1
@@ -126,9 +126,9 @@ class Recogniser:
             account.done_s = math.inf
 
     def _is_due(self, sighting: OpenSighting, *, final: bool) -> bool:
-        account, decided = self.open[sighting], self._decided_weights.get(sighting, 0)
-        person = self.reporter.person_of(account)
-        if person is None or sighting.appearance.weight > (1 if final else _GROWTH) * decided:
+        account = self.open[sighting]
+        person, growth = self.reporter.person_of(account), 1 if final else _GROWTH
+        if person is None or sighting.appearance.weight > growth * account.decided_weight:
             return True
         others = (each for each in self.open.values() if each.camera == account.camera)
         return sum(self.reporter.person_of(each) == person for each in others) > 1
@@ -148,9 +148,8 @@ class Recogniser:
             reporter.tell("left", account)
         reporter.report_tracks(account)
         del self.open[sighting]
-        self._decided_weights.pop(sighting, None)
-        is_stored = account.done_s >= account.start_s  # Its row is an earlier run's template.
-        if (self._rules.known_only or reporter.is_dismissed(account)) and not is_stored:
+        is_earlier_runs = account.done_s >= account.start_s
+        if (self._rules.known_only or reporter.is_dismissed(account)) and not is_earlier_runs:
             window.remove(account.key)
         if (row := window.rows.get(account.key)) is not None and not account.is_done:
             window.pending[row] = False
@@ -205,7 +204,7 @@ class Recogniser:
             or abs(last[0].period_s[0] - period_s[0]) > _STALE_SHARE * SETTLE_S
             or len(last[0].gap_log_ratios) != len(window.cameras)
         ):
-            walks, window.changes = known_walks(self._site, window.cameras), 0
+            walks, window.changes = self._known_walks(tuple(window.cameras)), 0
             count = partial(Population.of, sightings, window.person, walks)
             own = count(period_s)
             is_all = recent == len(sightings.clear_rows(ALWAYS))

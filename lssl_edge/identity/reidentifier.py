@@ -73,8 +73,8 @@ class Reidentifier:
         self._trackers: CameraTrackers = CameraTrackers()
         self._stitchers: dict[str, Stitcher] = {}
         reach_s = min(window_s or LAST_TIME_S, LAST_TIME_S)
-        rules = Rules(false_accept or FALSE_ACCEPT, reach_s, known_only, pairs)
-        self._recogniser: Recogniser = Recogniser(self.gallery, self.matcher.info, rules)
+        self._rules: Rules = Rules(false_accept or FALSE_ACCEPT, reach_s, known_only, pairs)
+        self._recogniser: Recogniser = Recogniser(self.gallery, self.matcher.info, self._rules)
         self._times_s: dict[str, float] = {}
         self._caller_ids: dict[tuple[str, int], tuple[str | int, Hashable]] = {}
 
@@ -145,6 +145,16 @@ class Reidentifier:
             recogniser.finish()
             recogniser.sync(wait=not self.gallery.outage)
         return recogniser.reporter.take()
+
+    @locked
+    def change_model(self, matcher: Matcher) -> None:
+        """Go on with another model. Every sighting ends, as the next call's results say, and
+        whoever is in view is recognised again from the gallery."""
+        ended, self.matcher = self.end(), matcher
+        self.gallery.change_model(matcher)
+        self._stitchers.clear()
+        self._recogniser = Recogniser(self.gallery, matcher.info, self._rules)
+        self._recogniser.reporter.results = ended
 
     @locked
     def track_people(self) -> dict[tuple[str | int, Hashable], int | None]:

@@ -32,6 +32,8 @@ class Account:
     done_s: float = -1.0
     """Up to when it is neither decided nor stored: an earlier run has done so, or it is erased."""
     is_stored: bool = False
+    decided_weight: float = 0.0
+    """Its appearance's weight when it was last decided."""
     saved_weight: float = 0.0
     saved_s: float = 0.0
     """Its appearance's weight and its length when these were last stored."""
@@ -46,11 +48,11 @@ class Reporter:
 
     def __init__(self, gallery: Gallery, follower: Follower, *, known_only: bool) -> None:
         self._gallery, self._follower, self._known_only = gallery, follower, known_only
-        self._results = Results()
+        self.results = Results()
 
     def take(self) -> Results:
         """The events and the finished tracks since the last call."""
-        results, self._results = self._results, Results()
+        results, self.results = self.results, Results()
         return results
 
     def person_of(self, account: Account) -> int | None:
@@ -109,9 +111,7 @@ class Reporter:
         """Give the caller the person of a sighting's ended tracks, once there is a word on it."""
         if account.ended or account.person:
             person = None if self.is_dismissed(account) else self.person_of(account)
-            self._results.finished |= dict.fromkeys(
-                account.tracks[first : account.finished], person
-            )
+            self.results.finished |= dict.fromkeys(account.tracks[first : account.finished], person)
 
     def tell(
         self,
@@ -126,13 +126,13 @@ class Reporter:
             person, track = self.person_of(account), max(account.tracks[-1:], default=None)
             name = None if person is None else self.name_of(person)
             about = account.end_s, account.camera, track, person, name, evidence, account.start_s
-            self._results.events.append(Event(kind, *about, previous=previous))
+            self.results.events.append(Event(kind, *about, previous=previous))
 
     def tell_of_person(self, time_s: float, person: int, former: int | None = None) -> None:
         """Note that `former` has become a person or, without one, that the person is forgotten."""
         kind: Kind = "merged" if former else "forgotten"
         name = self.name_of(person)
-        self._results.events.append(Event(kind, time_s, person=person, name=name, former=former))
+        self.results.events.append(Event(kind, time_s, person=person, name=name, former=former))
 
     def _seen(self, account: Account, *, with_look: bool) -> Seen:
         about = account.camera, account.start_s, account.end_s

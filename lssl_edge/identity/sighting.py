@@ -10,7 +10,7 @@ from lssl_edge.base.given_boxes import UNTRACKED
 from lssl_edge.gallery.records import sighting_key
 from lssl_edge.identity.appearance import Appearance
 from lssl_edge.identity.linking import CLEAR
-from lssl_edge.model.site import place_of
+from lssl_edge.model.site import cell_of
 from lssl_edge.tracking.cameras import TrackedFrame
 from lssl_edge.tracking.kalman import Motion
 
@@ -38,7 +38,7 @@ class OpenSighting:
     spans: list[Span]
     """In order. The gaps are occlusions."""
     first_box_xyxy: Floats
-    place: int
+    cell: int
     """Where in the picture it began."""
     motion: Motion
     """At its last detection."""
@@ -58,9 +58,9 @@ class OpenSighting:
     def begin(cls, seen: TrackedFrame, row: int, track: int) -> "OpenSighting":
         """A sighting of one detection."""
         box, now = seen.boxes_xyxy[row], seen.time_s
-        key, place = sighting_key(seen.camera, now, box), place_of(box, seen.size)
+        key, cell = sighting_key(seen.camera, now, box), cell_of(box, seen.size)
         motion = seen.motions[row]
-        sighting = cls(key, seen.camera, [track], [(now, now)], box, place, motion, seen.step_s)
+        sighting = cls(key, seen.camera, [track], [(now, now)], box, cell, motion, seen.step_s)
         sighting.extend(seen, row)
         return sighting
 

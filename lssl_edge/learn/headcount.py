@@ -1,4 +1,7 @@
-"""About how many people some tracks show. One person may well have made dozens of them."""
+"""About how many people some tracks show. One person may well have made dozens of them.
+
+The rule that links tracks needs a model, and this count decides how boldly the first is fitted.
+"""
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from lssl_edge.base.arrays import Floats, Ints
 from lssl_edge.base.times import DAY_S
 
-PLACES = 6, 8  # the rows and columns into which a picture is divided
-UNKNOWN_PLACE = PLACES[0] * PLACES[1]  # where the crops of a data set were
+CELLS = 6, 8  # the rows and columns into which a picture is divided
+UNKNOWN_CELL = CELLS[0] * CELLS[1]  # where the crops of a data set were
 SHORT_GAP_S = 3.0  # someone who is hidden for no longer has not left
 
 _LONGEST_PAUSE_S = 600.0  # a camera that shows nobody for longer may not have been watching
@@ -42,11 +42,11 @@ def gap_bins(gaps_s: ArrayLike) -> Ints:
     return np.asarray(bins, np.int64)
 
 
-def place_of(box_xyxy: Floats, frame_size: tuple[int, int]) -> int:
+def cell_of(box_xyxy: Floats, frame_size: tuple[int, int]) -> int:
     """The cell of the picture that holds a box's centre. `frame_size` is (width, height)."""
     shares = (box_xyxy[:2] + box_xyxy[2:]) / 2 / frame_size
-    row, column = np.clip(shares[::-1] * PLACES, 0, np.subtract(PLACES, 1)).astype(int)
-    return int(row * PLACES[1] + column)
+    row, column = np.clip(shares[::-1] * CELLS, 0, np.subtract(CELLS, 1)).astype(int)
+    return int(row * CELLS[1] + column)
 
 
 @dataclass
@@ -56,14 +56,14 @@ class CameraCounts:
     watched_s: float = 0.0
     dwell_s: float = 0.0
     """The summed length of its sightings."""
-    places: Floats = field(default_factory=lambda: np.zeros((2, UNKNOWN_PLACE + 1)))
-    """`[2,places]`: where sightings began, of people who came back and of new people."""
+    cells: Floats = field(default_factory=lambda: np.zeros((2, UNKNOWN_CELL + 1)))
+    """`[2,cells]`: where sightings began, of people who came back and of new people."""
     walks: dict[str, Floats] = field(default_factory=lambda: defaultdict(lambda: np.zeros(BINS)))
     """For each camera, a histogram of the gaps after which people last seen there appeared here."""
 
     @property
     def sightings(self) -> float:
-        return float(self.places.sum())
+        return float(self.cells.sum())
 
 
 class Site:
@@ -77,7 +77,7 @@ class Site:
                 counts = self.cameras[name]
                 counts.watched_s += float(entry["watched_s"])
                 counts.dwell_s += float(entry["dwell_s"])
-                counts.places += np.array(entry["places"], np.float64)
+                counts.cells += np.array(entry["places"], np.float64)
                 for origin, (bins, walks) in entry["walks"].items():
                     counts.walks[origin][np.array(bins, np.int64)] += walks
 
@@ -87,7 +87,7 @@ class Site:
             name: {
                 "watched_s": round(counts.watched_s, 1),
                 "dwell_s": round(counts.dwell_s, 1),
-                "places": counts.places.round().astype(int).tolist(),
+                "places": counts.cells.round().astype(int).tolist(),
                 "walks": {
                     origin: [np.flatnonzero(walks).tolist(), walks[walks != 0].astype(int).tolist()]
                     for origin, walks in sorted(counts.walks.items())
@@ -131,9 +131,9 @@ class Site:
             {
                 "camera": name,
                 "sightings": round(counts.sightings),
-                "new_per_hour": round(3600 * counts.places[1].sum() / max(counts.watched_s, 1), 1),
-                "returning_share": round(counts.places[0].sum() / counts.sightings, 3),
-                "entrances": counts.places[1, :-1].reshape(PLACES).round().astype(int).tolist(),
+                "new_per_hour": round(3600 * counts.cells[1].sum() / max(counts.watched_s, 1), 1),
+                "returning_share": round(counts.cells[0].sum() / counts.sightings, 3),
+                "entrances": counts.cells[1, :-1].reshape(CELLS).round().astype(int).tolist(),
             }
             for name, counts in seen.items()
         ]
@@ -156,7 +156,7 @@ class Site:
 
 
 def count_site(
-    cameras: Sequence[str], times_s: Floats, people: Ints, places: Ints | None = None
+    cameras: Sequence[str], times_s: Floats, people: Ints, cells: Ints | None = None
 ) -> Site:
     """The site of N sightings, from their `[N,2]` starts and ends, and their `[N]` people."""
     site = Site()
@@ -168,7 +168,7 @@ def count_site(
         counts.watched_s += min(max(end_s - until_s, 0), end_s - start_s + _LONGEST_PAUSE_S)
         watched_until_s[camera] = max(end_s, until_s)
         if start_s - own.get(camera, -np.inf) > SHORT_GAP_S:
-            counts.places[int(not own), UNKNOWN_PLACE if places is None else places[row]] += 1
+            counts.cells[int(not own), UNKNOWN_CELL if cells is None else cells[row]] += 1
             counts.dwell_s += max(end_s - start_s, 1)
             for origin, left_s in own.items():
                 counts.walks[origin][gap_bins(start_s - left_s)] += 1

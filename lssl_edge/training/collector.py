@@ -61,7 +61,7 @@ class _Track:
 
     def labelled(self, label: int, rows: Ints) -> Labelled:
         own, clarity = self.sighting, min(self.clear_s / FULL_VIEW_S, 1)
-        return Labelled(label, rows, own.camera, own.start_s, own.end_s, own.place, clarity)
+        return Labelled(label, rows, own.camera, own.start_s, own.end_s, own.cell, clarity)
 
 
 class Collector:
@@ -118,14 +118,14 @@ class Collector:
         for ended in self._trackers.end().values():
             self._keep(ended)
         kept = {number: t for period in self._periods.values() for number, t in period.items()}
-        place = {number: index for index, number in enumerate(sorted(kept))}
-        tracks = [kept[number] for number in place]
+        position = {number: index for index, number in enumerate(sorted(kept))}
+        tracks = [kept[number] for number in position]
         sizes = [len(track.shots) for track in tracks]
         cameras = np.unique([track.sighting.camera for track in tracks], return_inverse=True)[1]
         together = [
-            (place[other], index)
+            (position[other], index)
             for index, track in enumerate(tracks)
-            for other in sorted(track.together & place.keys())
+            for other in sorted(track.together & position.keys())
         ]
         labels = Labels(
             person=np.repeat(np.arange(len(tracks)), sizes),

@@ -12,5 +12,5 @@ from lssl_edge.training.recipe import Recipe
 def describe_files(
     paths: Sequence[str], recipe: Recipe, progress: Progress = silent
 ) -> tuple[Floats, Ints, list[Skipped]]:
-    """The features of the files that can be read, their places in `paths`, and the others."""
+    """The features of the files that can be read, their indices in `paths`, and the others."""
     return map_images(paths, recipe.describe, recipe.encoder.layout.dim, progress)

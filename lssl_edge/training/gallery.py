@@ -80,7 +80,7 @@ class Examples:
         return replace(self, templates=[t for t in self.templates if t.person in people])
 
     def crops(self) -> tuple[list[Image], Ints]:
-        """The BGR crops, and for each one its template's place."""
+        """The BGR crops, and for each one its template's index."""
         crops = [decode_crop(j, self.source) for t in self.templates for j in t.jpegs.values()]
         sizes = [len(template.jpegs) for template in self.templates]
         return crops, np.repeat(np.arange(len(sizes)), sizes)
@@ -138,19 +138,19 @@ class Examples:
 
     def _in_view_together(self) -> Iterator[tuple[int, int]]:
         in_view: list[tuple[int, Template]] = []
-        for place, latest in enumerate(self.templates):
+        for index, latest in enumerate(self.templates):
             if latest.camera is None:
                 continue
             in_view = [(at, other) for at, other in in_view if other.end_s >= latest.start_s]
             for at, other in in_view:
                 # One person's sightings may interleave, since a sighting has gaps.
                 if other.camera == latest.camera and other.person != latest.person:
-                    yield at, place
-            in_view.append((place, latest))
+                    yield at, index
+            in_view.append((index, latest))
 
     def _with_end(self, labelled: Labelled, owner: Ints) -> Labelled:
         """Crops carry only their sighting's start."""
-        end_s = max(self.templates[place].end_s for place in owner[labelled.rows])
+        end_s = max(self.templates[index].end_s for index in owner[labelled.rows])
         return labelled if np.isnan(labelled.start_s) else replace(labelled, end_s=end_s)
 
 

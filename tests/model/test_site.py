@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from lssl_edge.model.site import UNKNOWN_PLACE, Site, gap_bins, place_of
+from lssl_edge.model.site import UNKNOWN_CELL, Site, cell_of, gap_bins
 
 DOORWAY, MIDDLE = 16, 27
 
@@ -14,7 +14,7 @@ def shop(walks_s, arrivals=200):
     door, till = site.cameras["door"], site.cameras["till"]
     door.watched_s = till.watched_s = 3600.0
     door.dwell_s, till.dwell_s = 5.0 * arrivals, 5.0 * len(walks_s)
-    door.places[1, DOORWAY], till.places[0, MIDDLE] = arrivals, len(walks_s)
+    door.cells[1, DOORWAY], till.cells[0, MIDDLE] = arrivals, len(walks_s)
     np.add.at(till.walks["door"], gap_bins(walks_s), 1)
     return site
 
@@ -40,10 +40,10 @@ def test_stored_sites_add_up():
     assert Site(*parts).to_dict() == {name: c | {"watched_s": 7200} for name, c in both.items()}
 
 
-def test_places_are_read_row_by_row_and_stay_in_the_picture():
+def test_cells_are_read_row_by_row_and_stay_in_the_picture():
     centres = [(-50, -50), (790, 10), (10, 110), (900, 700)]
-    places = [place_of(np.array([x - 5, y - 5, x + 5, y + 5]), (800, 600)) for x, y in centres]
-    assert places == [0, 7, 8, UNKNOWN_PLACE - 1]
+    cells = [cell_of(np.array([x - 5, y - 5, x + 5, y + 5]), (800, 600)) for x, y in centres]
+    assert cells == [0, 7, 8, UNKNOWN_CELL - 1]
 
 
 @pytest.mark.parametrize("walks", [50, 150])

@@ -53,9 +53,6 @@ class Live(Listener):
     def start(self, gallery: Gallery, cameras: Sequence[str]) -> None:
         self._gallery = gallery
 
-    def on_reopened(self, gallery: Gallery) -> None:
-        self._gallery = gallery
-
     def on_results(self, view: View | None, results: Results) -> None:
         if view is not None:
             self._serial += 1

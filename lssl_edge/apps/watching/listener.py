@@ -15,9 +15,6 @@ class Listener:
     def start(self, gallery: Gallery, cameras: Sequence[str]) -> None:
         """The run begins."""
 
-    def on_reopened(self, gallery: Gallery) -> None:
-        """The model has changed, and this has taken the place of the gallery given to `start`."""
-
     def on_results(self, view: View | None, results: Results) -> None:
         """Take a frame's results or, with None, those of tracks that were ended."""
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 from lssl_edge.apps.watching.listener import Listener
 from lssl_edge.apps.watching.notices import Notice, event_notice, health_notice
 from lssl_edge.apps.watching.outputs import Outputs, Writers, check_outputs
-from lssl_edge.apps.watching.relay import Relay
 from lssl_edge.apps.watching.summary import Summary, SummaryBuilder
 from lssl_edge.base.files import PathLike, keeping_earlier_outputs
 from lssl_edge.base.progress import Progress, silent
@@ -47,7 +46,7 @@ def watch(
 
 
 def watch_feed(
-    reidentifier: Reidentifier | Relay,
+    reidentifier: Reidentifier,
     feed: Feed,
     options: FootageOptions,
     outputs: Outputs,
@@ -79,7 +78,7 @@ def watch_feed(
 class _Run:
     def __init__(
         self,
-        reidentifier: Reidentifier | Relay,
+        reidentifier: Reidentifier,
         feed: Feed,
         outputs: Outputs,
         notify: Callable[[Notice], None],
@@ -110,10 +109,6 @@ class _Run:
             frame.image_bgr, view.boxes_xyxy, **update_arguments(view)
         )
         self._frames += 1
-        if self._gallery is not self._reidentifier.gallery:
-            self._gallery = self._reidentifier.gallery
-            for listener in self._listeners:
-                listener.on_reopened(self._gallery)
         self._take(view, results)
 
     def on_health(self, health: Health) -> None:

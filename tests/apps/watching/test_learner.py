@@ -1,6 +1,5 @@
 import json
 import threading
-from contextlib import closing
 
 import pytest
 
@@ -37,31 +36,29 @@ def test_one_command_learns_a_model_and_resumes_from_it(cli, clip, tmp_path):
 
 def test_the_model_changes_in_mid_run(clip, tmp_path, monkeypatch):
     monkeypatch.setattr(learning, "_FIRST_SIGHTINGS", 1)
-    monkeypatch.setattr("lssl_edge.apps.watching.relay._TIMEOUT_S", 0)
-    gallery, output, notices, reopened = tmp_path / "people.db", tmp_path / "site.onnx", [], []
+    monkeypatch.setattr(learning, "_TIMEOUT_S", 0)
+    gallery, output, notices = tmp_path / "people.db", tmp_path / "site.onnx", []
     fill(gallery, range(16))
-    learner = learning.Learner("starter", gallery, output, lambda m: Reidentifier(m, gallery))
+    reidentifier = Reidentifier("starter", gallery)
+    learner = learning.Learner(reidentifier, "starter", gallery, output)
 
     class Slow(Listener):
         """Footage plays faster than a model is trained."""
 
-        on_reopened = reopened.append
-
         def on_results(self, view, results):
-            if not reopened and learner._thread.is_alive():
+            if not learner.written and learner._thread.is_alive():
                 learner._thread.join()
 
-    with closing(learner):
+    with reidentifier:
         summary = watch_feed(
-            learner.relay,
+            reidentifier,
             plan_feed([clip], FootageOptions()),
             FootageOptions(),
             Outputs(tracks=tmp_path / "out.txt"),
             notify=notices.append,
             listeners=[learner, Slow()],
         )
-        assert reopened == [learner.relay.gallery]
-        assert learner.relay.matcher.info.fingerprint == Matcher(output).info.fingerprint
+        assert reidentifier.gallery.fingerprint == Matcher(output).info.fingerprint
     kinds = [notice.kind for notice in notices]
     assert "returned" in kinds[kinds.index("model_learned") :]
     assert [visitor.person for visitor in summary.people] == [17, 18]
@@ -70,7 +67,8 @@ def test_the_model_changes_in_mid_run(clip, tmp_path, monkeypatch):
 
 def test_a_failure_is_told_and_a_stop_is_obeyed(tmp_path):
     stop, notices, paths = threading.Event(), [], (tmp_path / "gone.db", tmp_path / "site.onnx")
-    with closing(learning.Learner("starter", *paths, Reidentifier)) as learner:
+    with Reidentifier("starter") as reidentifier:
+        learner = learning.Learner(reidentifier, "starter", *paths)
         learner.learn_once_more(notices.append, stop)
         stop.set()
         learner.learn_once_more(notices.append, stop)

@@ -59,9 +59,6 @@ class Sender(Listener):
         self._status, self._gallery = Status(cameras), gallery
         self._queues = [EventQueue(receiver) for receiver in self._receivers]
 
-    def on_reopened(self, gallery: Gallery) -> None:
-        self._gallery = gallery
-
     def on_results(self, view: View | None, results: Results) -> None:
         if view is None:
             return
