@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import count
@@ -15,12 +15,40 @@ PathLike = str | os.PathLike[str]
 
 OWNER_ONLY = 0o600
 
+# What Windows, macOS, Linux and the makers of NAS boxes leave among people's files.
+_CLUTTER = frozenset(
+    {"thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "__macosx", "icon\r", "lost+found"}
+    | {"@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot"}
+)
+
 _diverted: ContextVar[dict[Path, Path] | None] = ContextVar("diverted", default=None)
 
 
 def natural_key(name: str) -> tuple[str, str]:
     """A sort key that puts `2` before `10`, and ignores case."""
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name.casefold()), name
+
+
+def visible(names: Iterable[str]) -> list[str]:
+    """A folder's entries in natural order, without hidden and system files."""
+    return sorted((n for n in names if n[0] != "." and n.lower() not in _CLUTTER), key=natural_key)
+
+
+def walk(root: PathLike, on_skip: Callable[[str, str], None]) -> Iterator[tuple[str, list[str]]]:
+    """Each folder from `root` down, with its visible files. `on_skip` takes a folder and why."""
+
+    def unreadable(error: OSError) -> None:
+        on_skip(error.filename, f"cannot be read: {error.strerror}")
+
+    visited = set()
+    for folder, folders, names in os.walk(root, onerror=unreadable, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            on_skip(folder, "a link to a folder that was already read")
+            folders.clear()
+        else:
+            visited.add(real)
+            folders[:] = visible(folders)
+            yield folder, visible(names)
 
 
 def state_folder() -> Path:

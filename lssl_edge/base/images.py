@@ -3,7 +3,6 @@
 import os
 import stat
 import warnings
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,6 +28,9 @@ _BACKDROP = 128  # shows through transparency; mid-grey favours neither dark nor
 CROP_ASPECT = 1.8  # height over width: a phone's upright photo has up to 1.78, a person 2 to 3
 _LEAST_SCENE_WIDTH = 160  # in a smaller picture, a person who did not fill it would be a smudge
 
+# Pillow warns of images that are within our own limit, which `_decode` checks.
+warnings.filterwarnings("ignore", "Image size .* decompression bomb")
+
 
 def read_image(path: PathLike) -> Image:
     """Read an image file as `[H,W,3]` uint8 BGR, turned upright and laid on grey if transparent.
@@ -37,7 +39,6 @@ def read_image(path: PathLike) -> Image:
     """
     import PIL.Image  # here, since a caller who has arrays need not wait for it
 
-    _silence_size_warning()
     _check_file(path)
     # Trying the suffix's format first spares loading all of Pillow's plug-ins.
     likely = _FORMAT_OF.get(os.path.splitext(path)[1].lower(), "JPEG")  # noqa: PTH122
@@ -77,14 +78,6 @@ def as_bgr8(image: Any, name: str = "the image") -> Image:
         return image
     image = np.atleast_3d(_eight_bits(image, name))
     return image.repeat(3, axis=2) if image.shape[2] == 1 else np.ascontiguousarray(image[..., :3])
-
-
-@cache
-def _silence_size_warning() -> None:
-    import PIL.Image
-
-    # Pillow warns of images that are within our own limit, which `_decode` checks.
-    warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
 
 
 def _check_file(path: PathLike) -> None:

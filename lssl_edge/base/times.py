@@ -23,7 +23,7 @@ _UNITS = {
     for name in names.split()
 }
 _DURATION = re.compile(r"(\d+(?:\.\d+|,\d\d?)?)\s*([a-z]+)")  # 1,000 could be either number
-_LONE_DIGIT = re.compile(r"(?<=[- t])(\d)(?=[-: t]|$)")  # as in 2026-3-1 9:30
+_LONE_DIGIT = re.compile(r"(?<=[- T])(\d)(?=[-: T]|$)")  # as in 2026-3-1 9:30
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
@@ -69,13 +69,12 @@ def parse_time(text: str, zone: tzinfo | None = None, *, end_of_day: bool = Fals
         return now.timestamp()
     if _DURATION.fullmatch(word):
         return max(now.timestamp() - parse_duration(text), 0.0)
-    word = _LONE_DIGIT.sub(r"0\1", word)
     try:
         if word in _DAYS_BACK:
             return midnight(now.date() + timedelta(end_of_day - _DAYS_BACK[word]), zone)
+        moment = read_iso(word)
         if len(word) <= len("2026-03-01"):
-            return midnight(date.fromisoformat(word) + timedelta(end_of_day), zone)
-        moment = datetime.fromisoformat(re.sub("Z$", "+00:00", word.upper()))
+            return midnight(moment.date() + timedelta(end_of_day), zone)
         moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
         first, second = (moment.replace(fold=fold).timestamp() for fold in (0, 1))
     except (ValueError, OverflowError, OSError):
@@ -86,6 +85,14 @@ def parse_time(text: str, zone: tzinfo | None = None, *, end_of_day: bool = Fals
     if first != second:
         raise InputError(f"{text!r} falls in a clock change. Add its UTC offset, such as +01:00.")
     return first
+
+
+def read_iso(text: str) -> datetime:
+    """ISO 8601, or the same with the date as `2026/3/1`. Raises `ValueError`."""
+    text = _LONE_DIGIT.sub(r"0\1", text.upper().replace("/", "-"))
+    # Python 3.10 reads no `Z`, and only fractions of three or six digits.
+    text = re.sub(r"(?<=:\d\d)[.,](\d+)", lambda fraction: f".{fraction[1]:0<6.6}", text)
+    return datetime.fromisoformat(re.sub(" ?(Z|UTC)$", "+00:00", text))
 
 
 def midnight(day: date, zone: tzinfo | None) -> float:

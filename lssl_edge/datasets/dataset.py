@@ -1,10 +1,11 @@
 """Samples, what is known about them, and what was left out."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from lssl_edge.base.labels import Labels, Pairs
 from lssl_edge.base.text import counted
 
 _SKIPPED_LISTED = 100
+_Self = TypeVar("_Self", bound="Dataset")
 
 
 class Skipped(NamedTuple):
@@ -91,6 +93,10 @@ class Dataset:
             row_names=None if self.paths else [self.name_of(row) for row in index],
             roles=None if self.roles is None else self.roles[index],
         )
+
+    def noting(self: _Self, *notes: str, skipped: Sequence[Skipped] = ()) -> _Self:
+        """The same, with more to tell the user."""
+        return replace(self, notes=(*self.notes, *notes), skipped=(*self.skipped, *skipped))
 
     def for_training(self) -> "Dataset":
         """The training part of a fixed split; otherwise everything."""

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -15,17 +15,11 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import require_file
 from lssl_edge.base.limits import MAX_UNPACKED_BYTES
 from lssl_edge.datasets.listing import Listing, check_feature_dim
-from lssl_edge.datasets.table import (
-    LABEL_COLUMNS,
-    Names,
-    column_positions,
-)
+from lssl_edge.datasets.table import LABEL_COLUMNS, Names, column_positions
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
 
-Arrays = dict[str, NDArray[Any]]
-_Extent = tuple[tuple[int, ...], int]
-"""An array's shape, and the bytes of one element."""
+Shapes = dict[str, tuple[int, ...]]
 
 _ARRAYS: Names = {
     **LABEL_COLUMNS,
@@ -41,11 +35,11 @@ _CHECKED_AT_ONCE = 2**22
 
 def read_matrix(path: Path) -> Listing:
     """A feature matrix, with the labels that are stored beside it."""
-    arrays = _read_arrays(path)
-    named = _named(arrays)
-    features = arrays[named.pop("features", "") or _only_matrix(path, arrays, named.values())]
-    columns = _label_columns(path, arrays, named, features.shape[:2])
-    counts, shape = {len(cells) for cells in columns.values()}, features.shape
+    shapes = _shapes(path)
+    named = _named(shapes)
+    key = named.pop("features", "") or _only_matrix(path, shapes, named.values())
+    columns = {name: _as_text(path, key) for name, key in named.items()}
+    counts, shape = {len(cells) for cells in columns.values()}, shapes[key]
     if len(shape) > 2 and math.prod(shape[2:]) == 1:  # a network's pooled [N,D,1,1]
         shape = shape[:2]
     if len(shape) == 1 and not columns:
@@ -60,50 +54,36 @@ def read_matrix(path: Path) -> Listing:
             f"{path}: has {min(counts - {rows}):,} labels for features of shape {shape}. "
             "Give one for each row."
         )
-    features = features.reshape(shape)
-    listing = Listing(str(path), "feature matrix", columns=columns)
-    listing.features = _checked(path, features.T if in_columns else features)
+    features = _unpacked(path, key).reshape(shape)
+    features = _checked(path, features.T if in_columns else features)
+    listing = Listing(str(path), "feature matrix", features=features, columns=columns)
     if in_columns:
-        listing.notes.append("each column is taken as a sample, since the labels match the columns")
+        return listing.noting("each column is taken as a sample, since the labels match them")
     return listing
 
 
 def read_label_arrays(path: Path) -> dict[str, list[str]]:
-    arrays = _read_arrays(path)
-    named = {"person": next(iter(arrays))} if len(arrays) == 1 else _named(arrays)
+    shapes = _shapes(path)
+    named = {"person": next(iter(shapes))} if len(shapes) == 1 else _named(shapes)
     named.pop("features", None)
     if not named.keys() - {"time"}:
         raise InputError(f"{path}: has no array named 'person' or 'track'. Rename it.")
-    return _label_columns(path, arrays, named, ())
-
-
-def _label_columns(
-    path: Path, arrays: Arrays, named: dict[str, str], shape: tuple[int, ...]
-) -> dict[str, list[str]]:
-    columns = {name: _as_text(path, k, arrays[k]) for name, k in named.items() if name != "time"}
-    counts = [len(cells) for cells in columns.values()] or shape
-    # An array of that name may as well say when the file was saved.
-    if "time" in named and arrays[named["time"]].squeeze().shape == tuple(counts[:1]):
-        columns["time"] = _as_text(path, named["time"], arrays[named["time"]])
-    return columns
+    return {name: _as_text(path, key) for name, key in named.items()}
 
 
 def read_only_array(path: Path) -> NDArray[Any]:
     """The one array that a file holds."""
-    arrays = _read_arrays(path)
-    return arrays[_only_matrix(path, arrays, ())]
+    return _unpacked(path, _only_matrix(path, _shapes(path), ()))
 
 
-def _read_arrays(path: Path) -> Arrays:
-    require_file(path)
+@contextmanager
+def _naming_faults(path: Path) -> Iterator[None]:
     try:
-        return _read_matlab(path) if path.suffix.lower() == ".mat" else _read_numpy(path)
-    except (InputError, MemoryError):
+        yield
+    except MemoryError:
         raise
     except NotImplementedError as error:
-        raise InputError(
-            f"{path}: MATLAB's v7.3 format is not read. Save it with '-v7'."
-        ) from error
+        raise InputError(f"{path}: MATLAB's v7.3 is not read. Save it with '-v7'.") from error
     except Exception as error:  # the readers raise a dozen types for a damaged file
         if re.search("pickle|Python objects", str(error)):
             raise InputError(
@@ -113,21 +93,30 @@ def _read_arrays(path: Path) -> Arrays:
         raise InputError(f"{path}: is damaged or truncated ({error}). Save it again.") from error
 
 
-def _read_numpy(path: Path) -> Arrays:
-    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-    if isinstance(loaded, np.ndarray):
-        return {"array": loaded if loaded.nbytes >= _MAPPED_FROM_BYTES else np.array(loaded)}
-    with loaded:
-        members = [name for name in loaded.zip.namelist() if name.endswith(".npy")]
-        keys = _needed(path, {name[:-4]: _npy_extent(loaded.zip, name) for name in members})
-        arrays = {key: loaded[key] for key in _named(keys).values()}
-        for key in (key for key in keys if key not in arrays):
-            with suppress(ValueError):  # such as pickled settings, saved beside the matrix
-                arrays[key] = np.asarray(loaded[key])
-        return arrays
+def _shapes(path: Path) -> Shapes:
+    """Only headers are read, so that what is past a limit is refused before it is unpacked."""
+    require_file(path)
+    with _naming_faults(path):
+        if path.suffix.lower() == ".mat":
+            from scipy.io import whosmat
+
+            headers = {key: (shape, 8) for key, shape, _ in whosmat(path)}
+        elif isinstance(loaded := np.load(path, mmap_mode="r", allow_pickle=False), np.ndarray):
+            return {"array": loaded.shape}
+        else:
+            with loaded:
+                headers = {key: _npy_header(loaded.zip, f"{key}.npy") for key in loaded.files}
+    largest = max((math.prod(shape) * size for shape, size in headers.values()), default=0)
+    if largest > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{path}: an array of {largest / 2**30:,.0f} GB is past the limit of "
+            f"{MAX_UNPACKED_BYTES // 2**30} GB. Save it as .npy, which is read from disk."
+        )
+    return {key: shape for key, (shape, _) in headers.items()}
 
 
-def _npy_extent(archive: ZipFile, member: str) -> _Extent:
+def _npy_header(archive: ZipFile, member: str) -> tuple[tuple[int, ...], int]:
+    """An array's shape, and the bytes of one element."""
     npy = np.lib.format
     with archive.open(member) as file:
         short = npy.read_magic(file) == (1, 0)
@@ -135,51 +124,40 @@ def _npy_extent(archive: ZipFile, member: str) -> _Extent:
     return shape, dtype.itemsize
 
 
-def _read_matlab(path: Path) -> Arrays:
-    from scipy.io import loadmat, whosmat
+def _unpacked(path: Path, key: str) -> NDArray[Any]:
+    with _naming_faults(path):
+        if path.suffix.lower() == ".mat":
+            from scipy.io import loadmat
 
-    keys = _needed(path, {key: (shape, 8) for key, shape, _ in whosmat(path)})
-    loaded = loadmat(path, variable_names=keys)
-    return {k: v.toarray() if hasattr(v, "toarray") else v for k, v in loaded.items() if k in keys}
-
-
-def _needed(path: Path, extents: dict[str, _Extent]) -> list[str]:
-    """Which of an archive's arrays to unpack. What is past a limit is refused by its shape."""
-    named = _named(extents)
-    counts = {key: math.prod(shape) for key, (shape, _) in extents.items()}
-    free = [key for key in extents if key not in named.values() and "features" not in named]
-    matrices = [key for key in extents if counts[key] > max(extents[key][0], default=1)]
-    keys = [*named.values(), *([key for key in free if key in matrices] or free)]
-    for width in (extents[key][0][1] for key in keys if key in matrices):
-        if width not in counts.values():  # or labels say that the samples are in columns
-            check_feature_dim(path, width)
-    largest = max((counts[key] * extents[key][1] for key in keys), default=0)
-    if largest > MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"{path}: an array of {largest / 2**30:,.0f} GB is past the limit of "
-            f"{MAX_UNPACKED_BYTES // 2**30} GB. Save it as .npy, which is read from disk."
-        )
-    return keys
+            array = loadmat(path, variable_names=[key])[key]
+            return np.asarray(array.toarray() if hasattr(array, "toarray") else array)
+        if isinstance(loaded := np.load(path, mmap_mode="r", allow_pickle=False), np.ndarray):
+            return loaded if loaded.nbytes >= _MAPPED_FROM_BYTES else np.array(loaded)
+        with loaded:
+            return np.asarray(loaded[key])
 
 
-def _named(names: Collection[str]) -> dict[str, str]:
-    keys = list(names)
-    return {column: keys[at] for column, at in column_positions(keys, _ARRAYS).items()}
+def _named(shapes: Shapes) -> dict[str, str]:
+    keys = list(shapes)
+    named = {column: keys[at] for column, at in column_positions(keys, _ARRAYS).items()}
+    if "time" in named and math.prod(shapes[named["time"]]) == 1:  # when the file was saved
+        del named["time"]
+    return named
 
 
-def _only_matrix(path: Path, arrays: Arrays, taken: Collection[str]) -> str:
-    free = [key for key in arrays if key not in taken]
-    matrices = [key for key in free if arrays[key].squeeze().ndim > 1] or free
+def _only_matrix(path: Path, shapes: Shapes, taken: Collection[str]) -> str:
+    free = [key for key in shapes if key not in taken]
+    matrices = [key for key in free if sum(size > 1 for size in shapes[key]) > 1] or free
     if len(matrices) != 1:
-        found = ", ".join(f"{key} {array.shape}" for key, array in arrays.items()) or "nothing"
+        found = ", ".join(f"{key} {shape}" for key, shape in shapes.items()) or "nothing"
         raise InputError(f"{path}: holds {found}. Name the feature matrix 'features'.")
     return matrices[0]
 
 
 def _checked(path: Path, features: NDArray[Any]) -> NDArray[Any]:
-    if features.dtype.kind not in "biuf" or features.ndim != 2:
+    if features.dtype.kind not in "biuf":
         raise InputError(f"{path}: holds {features.dtype} {features.shape}. Give a real matrix.")
-    step = max(1, _CHECKED_AT_ONCE // max(1, features.shape[1]))
+    step = max(1, _CHECKED_AT_ONCE // features.shape[1])
     for start in range(0, len(features) if features.dtype.kind == "f" else 0, step):
         with np.errstate(over="ignore"):
             finite = np.isfinite(features[start : start + step].astype(np.float32, copy=False))
@@ -191,7 +169,8 @@ def _checked(path: Path, features: NDArray[Any]) -> NDArray[Any]:
     return features
 
 
-def _as_text(path: Path, key: str, values: NDArray[Any]) -> list[str]:
+def _as_text(path: Path, key: str) -> list[str]:
+    values = _unpacked(path, key)
     if sum(size > 1 for size in values.shape) > 1:
         raise InputError(f"{path}: {key!r} has shape {values.shape}. Give one label for each row.")
     cells = values.ravel().tolist()

@@ -9,6 +9,7 @@ from string import digits
 import numpy as np
 
 from lssl_edge.base.errors import InputError
+from lssl_edge.base.files import natural_key
 from lssl_edge.datasets.listing import Listing, check_feature_dim
 from lssl_edge.datasets.numeric import NumberReader, find_numbers, is_number
 from lssl_edge.datasets.table import (
@@ -25,7 +26,7 @@ _BOOKKEEPING = frozenset(
     {"", "id", "index", "row", "unnamed:0", "frame", "fold", "name"}
     | {spelling for spellings in LABEL_COLUMNS.values() for spelling in spellings}
 )
-_NUMBERED = re.compile(r"(\D*)\d+")
+_NUMBERED = re.compile(r"(?!unnamed:)(\D*)\d+")  # pandas calls its index "Unnamed: 0".
 _TOTALS = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average):?", re.I)
 _ROWS_SAMPLED = 20
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -33,7 +34,8 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 def has_feature_columns(header: Header) -> bool:
     """Whether a header has a series such as f0, f1, f2."""
-    return len(_series([header_key(cell) for cell in header.cells])) >= 2
+    numbered = (_NUMBERED.fullmatch(header_key(cell)) for cell in header.cells)
+    return max(Counter(found[1] for found in numbered if found).values(), default=0) >= 3
 
 
 def read_feature_table(file: TextFile) -> Listing:
@@ -52,15 +54,17 @@ def read_feature_table(file: TextFile) -> Listing:
     numbers.finish()
     if any(map(_TOTALS.fullmatch, cells)):
         raise file.error(line, "is a row of totals, not a sample. Remove it.")
-    listing = Listing(str(file.path), "feature table", features=np.stack(rows), columns=columns)
-    listing.unlabelled = "Name a column 'person', or give --labels FILE or --pairs FILE."
-    listing.notes += file.notes
-    if chosen != sorted(chosen):
-        listing.notes.append("the feature columns are taken in the order of their numbers")
+    notes = list(file.notes)
     used = {*chosen, *header.positions.values()}
     if others := [name for at, name in enumerate(header.cells) if name and at not in used]:
-        listing.notes.append(f"not taken as features: {', '.join(others[:10])}")
-    return listing
+        notes.append(f"not taken as features: {', '.join(others[:10])}")
+    return Listing(
+        str(file.path),
+        "feature table",
+        features=np.stack(rows),
+        columns=columns,
+        unlabelled="Name a column 'person', or give --labels FILE or --pairs FILE.",
+    ).noting(*notes)
 
 
 def _find_header(file: TextFile) -> Header:
@@ -82,11 +86,15 @@ def _feature_columns(file: TextFile, header: Header) -> list[int]:
     if not any(header.cells):  # nothing says that a column is not a feature
         return list(range(max(at for row in sample for at, cell in enumerate(row, 1) if cell)))
     keys = [header_key(cell) for cell in header.cells]
-    series = set(_series(keys))
+    if has_feature_columns(header):  # Beside f0, f1, ... a column such as "age" is a remark.
+        numbered = [at for at, key in enumerate(keys) if _NUMBERED.fullmatch(key)]
+        if len({keys[at].rstrip(digits) for at in numbered}) == 1:  # f2 comes before f10
+            numbered.sort(key=lambda at: natural_key(keys[at]))
+        return numbered
     candidates = [
         at
         for at, key in enumerate(keys)
-        if at in series or (key not in _BOOKKEEPING and any(is_number(row[at]) for row in sample))
+        if key not in _BOOKKEEPING and any(is_number(row[at]) for row in sample)
     ]
     if not candidates:
         raise file.error(
@@ -94,16 +102,4 @@ def _feature_columns(file: TextFile, header: Header) -> list[int]:
             "names neither a 'path' column nor columns of numbers. A manifest needs the header "
             "path,person; a file of labels goes after --labels.",
         )
-    # Beside f0, f1, ... a column such as "age" is a remark; beside "red1", "red2" it may not be.
-    numbered = [at for at in candidates if _NUMBERED.fullmatch(keys[at])]
-    if len(numbered) < max(2, 0.75 * len(candidates)):
-        return candidates
-    if len({keys[at].rstrip(digits) for at in numbered}) == 1:  # one series: f2 comes before f10
-        numbered.sort(key=lambda at: (len(keys[at]), keys[at]))
-    return numbered
-
-
-def _series(keys: list[str]) -> list[int]:
-    stems = [found[1] if (found := _NUMBERED.fullmatch(key)) else None for key in keys]
-    counts = Counter(stem for stem in stems if stem is not None)
-    return [at for at, stem in enumerate(stems) if stem is not None and counts[stem] >= 3]
+    return candidates

@@ -2,12 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from lssl_edge.base.errors import InputError
-from lssl_edge.base.files import natural_key
+from lssl_edge.base.files import walk
 from lssl_edge.base.images import IMAGE_SUFFIXES
 from lssl_edge.datasets.dataset import Role, Skipped
 from lssl_edge.datasets.listing import Listing
@@ -22,18 +22,25 @@ from lssl_edge.datasets.naming import (
 from lssl_edge.datasets.parts import listed_queries, split_folders
 from lssl_edge.datasets.times import market_times
 
-_CLUTTER = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"})
+UNREAD = (".heic", ".heif", ".avif")
 
 
 def read_folder(folder: Path) -> Listing:
     """List a folder's images, with the labels that its layout gives."""
     skipped: list[Skipped] = []
-    places = [(below, name) for below, names in _walk(str(folder), skipped) for name in names]
+    places: list[Place] = []
+    for inner, names in walk(folder, lambda path, why: skipped.append(Skipped(path, why))):
+        below = Path(inner).relative_to(folder).parts
+        for name in names:
+            if (suffix := name[name.rfind(".") :].lower()) in IMAGE_SUFFIXES:
+                places.append((below, name))
+            else:
+                why = "HEIC and AVIF must be saved as JPEG" if suffix in UNREAD else "not an image"
+                skipped.append(Skipped(inner + os.sep + name, why))
     if not places:
-        found = f" but {len(skipped)} other files, such as {skipped[0].path}" if skipped else ""
+        found = f"; {skipped[0].path}: {skipped[0].reason}" if skipped else ""
         raise InputError(f"{folder}: holds no images{found}. Give a folder of crops, or a file.")
-    listing = _read(folder, places)
-    listing.source, listing.skipped = str(folder), skipped + listing.skipped
+    listing = replace(_read(folder, places), source=str(folder)).noting(skipped=skipped)
     if listing.layout == "Market-1501":
         listing.columns["time"] = market_times(listing.paths or [])
     return listing
@@ -78,7 +85,7 @@ def _read_split(folder: Path, inside: dict[str, list[Place]], parts: dict[str, R
         cameras += reading.columns.get("camera", blank)
         roles += [role] * len(blank)
     first = next((reading for reading in readings if reading.columns), readings[0])
-    notes = list(dict.fromkeys(note for reading in readings for note in reading.notes))
+    notes = tuple(dict.fromkeys(note for reading in readings for note in reading.notes))
     listing = replace(
         first, paths=paths, notes=notes, columns={"person": people, "camera": cameras}
     )
@@ -97,9 +104,8 @@ def _read_split(folder: Path, inside: dict[str, list[Place]], parts: dict[str, R
             roles[row] = Role.DISTRACTOR
     if first.layout == "GRID":  # Its two folders are views. Trials divide its people at random.
         listing.columns["person"] = ["-1" if p == background else p for p in people]
-        notes.append("GRID's background crops, 0000, are left out, which makes ranking easier")
-    else:
-        listing.columns["split"] = [role.name for role in roles]
+        return listing.noting("GRID's background crops are left out, which makes ranking easier")
+    listing.columns["split"] = [role.name for role in roles]
     return listing
 
 
@@ -107,10 +113,9 @@ def _without_others(listing: Listing, folder: Path, places: Sequence[Place], *re
     """Say what lay beside the folders that were read."""
     others = [place for place in places if not (place[0] and place[0][0] in read)]
     loose = _paths(folder, [place for place in others if not place[0]])
-    listing.skipped += [Skipped(path, "outside the data set's folders") for path in loose]
-    if names := list(_by_top_folder(others)):
-        listing.notes.append(f"in {folder}, {', '.join(read)} is read and not {', '.join(names)}")
-    return listing
+    if names := ", ".join(_by_top_folder(others)):
+        listing = listing.noting(f"in {folder}, {', '.join(read)} is read and not {names}")
+    return listing.noting(skipped=[Skipped(p, "outside the data set's folders") for p in loose])
 
 
 def _is_one_person(places: Sequence[Place]) -> bool:
@@ -137,49 +142,3 @@ def _paths(root: Path, places: Sequence[Place]) -> list[str]:
     below = {folders for folders, _ in places}
     starts = {folders: str(Path(root, *folders)).rstrip(os.sep) + os.sep for folders in below}
     return [starts[folders] + name for folders, name in places]
-
-
-def _walk(root: str, skipped: list[Skipped]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
-    pending: list[tuple[str, ...]] = [()]
-    visited: set[tuple[int, int] | str] = set()
-    while pending:
-        below = pending.pop()
-        folder = os.sep.join((root, *below))  # noqa: PTH118 - a million Paths take seconds
-        try:
-            status = Path(folder).stat()
-            identity = (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(folder)
-            if identity in visited:
-                skipped.append(Skipped(folder, "a link to a folder that was already read"))
-                continue
-            visited.add(identity)
-            folders, files = _entries(folder)
-        except OSError as error:
-            if not below:
-                raise InputError(f"{root}: cannot be read: {error.strerror}.") from error
-            skipped.append(Skipped(folder, f"cannot be read: {error.strerror}"))
-            continue
-        images = []
-        for name in files:
-            if name[name.rfind(".") :].lower() in IMAGE_SUFFIXES:
-                images.append(name)
-            else:
-                skipped.append(Skipped(folder + os.sep + name, _why_not_read(name)))
-        if images:
-            yield below, images
-        pending += [(*below, name) for name in reversed(folders)]
-
-
-def _why_not_read(name: str) -> str:
-    if name.lower().endswith((".heic", ".heif", ".avif")):
-        return "HEIC and AVIF are not read; save it as JPEG"
-    return "not an image"
-
-
-def _entries(folder: str) -> tuple[list[str], list[str]]:
-    folders: list[str] = []
-    files: list[str] = []
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER:
-                (folders if entry.is_dir() else files).append(entry.name)
-    return sorted(folders, key=natural_key), sorted(files, key=natural_key)

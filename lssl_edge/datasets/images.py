@@ -57,17 +57,13 @@ def map_images(
 
     skipped: list[Skipped] = []
     starts = range(0, len(paths), _FILES_IN_A_TASK)
-    pool = ThreadPoolExecutor(_cores())
-    try:
-        for done, unread in enumerate((pool.map if len(starts) > 1 else map)(work, starts), 1):
+    with ThreadPoolExecutor(_cores()) as pool:
+        for done, unread in enumerate(pool.map(work, starts), 1):
             skipped += unread
             progress("Reading images", min(done * _FILES_IN_A_TASK, len(paths)), len(paths))
-    finally:
-        pool.shutdown(cancel_futures=True)
     return table[was_read] if skipped else table, np.flatnonzero(was_read), skipped
 
 
 def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """A container may be allowed only a few of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

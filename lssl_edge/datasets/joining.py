@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 
 from lssl_edge.base.errors import InputError
-from lssl_edge.base.labels import Labels, Pairs
+from lssl_edge.base.labels import Labels
 from lssl_edge.datasets.dataset import Dataset
 
 
 def join(parts: Sequence[Dataset]) -> Dataset:
-    """All their rows, in order, with labels if all have the same kind."""
+    """All their rows, in order, with labels if all have them."""
     if len(parts) == 1:
         return parts[0]
     source = ", ".join(part.source for part in parts[:3]) + ", ..." * (len(parts) > 3)
@@ -33,23 +32,9 @@ def join(parts: Sequence[Dataset]) -> Dataset:
         notes=tuple(note for part in parts for note in part.notes),
         tables=tuple(table for part in parts for table in part.tables),
     )
-    if all(isinstance(part.labels, Pairs) for part in parts):
-        return replace(joined, labels=_join_pairs(parts))
     if all(isinstance(part.labels, Labels) for part in parts):
         return _join_people(joined, parts)
     return joined
-
-
-def _join_pairs(parts: Sequence[Dataset]) -> Pairs:
-    starts = accumulate(map(len, parts), initial=0)
-    pairs = [
-        (p.labels, at) for p, at in zip(parts, starts, strict=False) if isinstance(p.labels, Pairs)
-    ]
-    return Pairs(
-        np.concatenate([part.first + start for part, start in pairs]),
-        np.concatenate([part.second + start for part, start in pairs]),
-        np.concatenate([part.same for part, _ in pairs]),
-    )
 
 
 def _join_people(joined: Dataset, parts: Sequence[Dataset]) -> Dataset:
@@ -66,17 +51,19 @@ def _join_people(joined: Dataset, parts: Sequence[Dataset]) -> Dataset:
         people += part.person_names
         cameras += [f"{part.source}:{name}".rstrip(":") for name in part.labels.camera_names]
         tracks_only |= part.labels.tracks_only
-    notes = joined.notes
+    notes = []
     shared = [name for name, count in Counter(people).items() if name and count > 1]
     if shared and not tracks_only:
-        notes += (
+        notes.append(
             f"names that occur in several DATA arguments, such as {shared[0]!r}, are taken as "
-            "different people; list them in one manifest if they are the same",
+            "different people; list them in one manifest if they are the same"
         )
     if 0 < len(times) < len(parts):
-        notes += ("the times are not used: some DATA arguments have none; give all of them times",)
+        notes.append(
+            "the times are not used: some DATA arguments have none; give all of them times"
+        )
     return replace(
-        joined,
+        joined.noting(*notes),
         labels=Labels(
             np.concatenate(person),
             np.concatenate(camera),
@@ -85,5 +72,4 @@ def _join_people(joined: Dataset, parts: Sequence[Dataset]) -> Dataset:
             camera_names=tuple(cameras),
         ),
         person_names=tuple(people),
-        notes=notes,
     )

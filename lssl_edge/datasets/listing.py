@@ -26,33 +26,18 @@ ROLES = {role.name.lower(): role for role in Role} | {
 _NOBODY = {"": "no label", "-1": "labelled -1: junk or untracked"}
 
 
-@dataclass
-class Listing:
-    source: str
-    layout: str
-    paths: list[str] | None = None
-    features: Floats | None = None
+@dataclass(frozen=True)
+class Listing(Dataset):
+    """Every row, with labels that are still text."""
+
     columns: dict[str, list[str]] = field(default_factory=dict)
     """Any of `table.LABEL_COLUMNS`, with a cell for each row."""
-    skipped: list[Skipped] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
     unlabelled: str = "Give them with --labels FILE or --pairs FILE."
     """The remedy if labels are needed and there are none."""
 
-    def __len__(self) -> int:
-        return len(self.paths or ()) if self.features is None else len(self.features)
-
     def bare(self) -> Dataset:
         """Every row, without labels."""
-        return Dataset(
-            self.source,
-            self.layout,
-            self.paths,
-            self.features,
-            row_names=self.columns.get("path") if self.paths is None else None,
-            skipped=tuple(self.skipped),
-            notes=tuple(self.notes),
-        )
+        return replace(self, columns={}, row_names=None if self.paths else self.columns.get("path"))
 
     def labelled(self) -> Dataset:
         """Every row, with such labels as there are. A row of nobody's has the name ''."""
@@ -74,12 +59,11 @@ class Listing:
             time_s = None
             notes.append(f"the times are not used: {error}")
         return replace(
-            self.bare(),
+            self.bare().noting(*notes),
             labels=Labels(
                 person, camera, kind == "track", time_s=time_s, camera_names=camera_names
             ),
             person_names=names,
-            notes=(*self.notes, *notes),
         )
 
     def for_learning(self) -> Dataset:
@@ -132,8 +116,7 @@ def leave_out(dataset: Dataset, reasons: Sequence[str | None]) -> Dataset:
             f"{skipped[0].reason}. Check the labels, and that paths are relative to the file."
             + "".join(f" Note: {note}." for note in dataset.notes)
         )
-    kept = dataset.take(np.array([not why for why in reasons]))
-    return replace(kept, skipped=(*dataset.skipped, *skipped))
+    return dataset.take(np.array([not why for why in reasons])).noting(skipped=skipped)
 
 
 def _lookalikes(kind: str, names: Sequence[str]) -> list[str]:

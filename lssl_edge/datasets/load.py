@@ -17,7 +17,7 @@ from lssl_edge.base.labels import Pairs
 from lssl_edge.datasets.dataset import Dataset
 from lssl_edge.datasets.feature_arrays import ARRAY_SUFFIXES, read_label_arrays, read_matrix
 from lssl_edge.datasets.feature_tables import has_feature_columns, read_feature_table
-from lssl_edge.datasets.folders import read_folder
+from lssl_edge.datasets.folders import UNREAD, read_folder
 from lssl_edge.datasets.joining import join
 from lssl_edge.datasets.listing import Listing, leave_out
 from lssl_edge.datasets.manifests import exists, read_label_file, read_manifest, resolve_paths
@@ -43,8 +43,8 @@ def load_dataset(
     parts = [_load_labelled(Path(path), labels, pairs) for path in paths]
     if len(parts) > 1:
         parts = [part.for_training() for part in parts]
-        if len({type(part.labels) for part in parts}) > 1:
-            raise InputError("pair lists and labelled people cannot be joined. Give one kind.")
+        if any(isinstance(part.labels, Pairs) for part in parts):
+            raise InputError("a pair list cannot be joined with other data. Give it alone.")
     return join(parts)
 
 
@@ -68,11 +68,10 @@ def _check_arguments(paths: Sequence[PathLike]) -> None:
             raise InputError(
                 f"the data is {type(path).__name__}. Give the path of a folder or a file."
             )
-    if not paths or "" in paths:
-        raise InputError("no data was given. Name a folder of crops, a manifest or a feature file.")
-    for path in paths:
         if not Path(path).exists():
             raise InputError(f"{path}: does not exist. Check the path.")
+    if not paths or "" in paths:
+        raise InputError("no data was given. Name a folder of crops, a manifest or a feature file.")
 
 
 def _load_labelled(given: Path, labels: PathLike | None, pairs: PathLike | None) -> Dataset:
@@ -118,7 +117,7 @@ def _file_in(folder: Path, stem: str, suffixes: Sequence[str]) -> Path | None:
 
 
 def _is_text(path: Path) -> bool:
-    binary = {*IMAGE_SUFFIXES, *ARRAY_SUFFIXES, ".heic", ".heif", ".avif"}
+    binary = {*IMAGE_SUFFIXES, *ARRAY_SUFFIXES, *UNREAD}
     return not path.is_dir() and path.suffix.lower() not in binary
 
 
@@ -131,11 +130,11 @@ def _read(path: Path) -> Listing:
         return Listing(str(path), "image", [str(path)], unlabelled="Give a folder or a manifest.")
     file = TextFile(path)
     header = find_header(file, LABEL_COLUMNS, [("path",)])
-    if header and (not has_feature_columns(header) or _is_annotated_manifest(file, header)):
-        listing = read_manifest(file)
-        if has_feature_columns(header):
-            listing.notes.append("the images are read; to use its numbers, rename the path column")
-        return listing
+    if header and not has_feature_columns(header):
+        return read_manifest(file)
+    if header and _is_annotated_manifest(file, header):
+        note = "the images are read; to use its numbers, rename the path column"
+        return read_manifest(file).noting(note)
     return read_feature_table(file)
 
 
@@ -165,7 +164,7 @@ def _attach_labels(listing: Listing, path: Path) -> None:
         )
     if "track" in columns:
         listing.columns.pop("person", None)
-    listing.columns |= columns
+    listing.columns.update(columns)
 
 
 def _without_missing(dataset: Dataset) -> Dataset:

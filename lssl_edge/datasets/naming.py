@@ -74,14 +74,8 @@ def read_places(places: Sequence[Place]) -> Listing:
     if "/" in _PATTERNS[name] or _folders_agree(places, labels):
         people, cameras = map(list, zip(*labels, strict=True))
         return Listing("", name, columns={"person": people, "camera": cameras})
-    listing = _by_folders(places)
-    listing.notes.append(f"the files are named like {name}'s, but the folders tell who is who")
-    return listing
-
-
-def _unlabelled(remedy: str = _REMEDY) -> Listing:
-    """Images of which it is not known whom they show."""
-    return Listing("", "images", unlabelled=remedy)
+    note = f"the files are named like {name}'s, but the folders tell who is who"
+    return _by_folders(places).noting(note)
 
 
 def is_camera(folder: str) -> bool:
@@ -126,35 +120,35 @@ def _folders_agree(places: Sequence[Place], labels: Sequence[tuple[str, str]]) -
 def _by_folders(places: Sequence[Place]) -> Listing:
     nested = {folders for folders, _ in places if folders}
     if not nested:
-        return _unlabelled()
+        return Listing("", "images", unlabelled=_REMEDY)
     tops, seconds = ({path[depth] for path in nested if len(path) > depth} for depth in (0, 1))
 
     def level(depth: int) -> list[str]:
         return [folders[depth] if depth < len(folders) else "" for folders, _ in places]
 
+    def labelled(layout: str, **columns: list[str]) -> Listing:
+        return Listing("", f"{layout} folders", columns=columns)
+
     if tracks := [track for path in nested if (track := _below_people(path))]:
         note = f"folders such as {tracks[0]!r} are taken for a tracker's ids in their own camera"
         ids = [_below_people(folders) for folders, _ in places]
-        return Listing(
-            "", "camera/track folders", columns={"track": ids, "camera": level(0)}, notes=[note]
-        )
-    if seconds and all(map(_TRACK_FOLDER.fullmatch, seconds)) and all(map(is_camera, tops)):
-        return Listing("", "camera/track folders", columns={"track": level(1), "camera": level(0)})
+        return labelled("camera/track", track=ids, camera=level(0)).noting(note)
     if all(map(is_camera, tops)):
         if not seconds:
-            return _unlabelled(f"Its folders, such as {min(tops)!r}, do not name people. {_REMEDY}")
-        return Listing(
-            "", "camera/person folders", columns={"person": level(1), "camera": level(0)}
-        )
+            doubt = f"Its folders, such as {min(tops)!r}, do not name people. {_REMEDY}"
+            return Listing("", "images", unlabelled=doubt)
+        if all(map(_TRACK_FOLDER.fullmatch, seconds)):
+            return labelled("camera/track", track=level(1), camera=level(0))
+        return labelled("camera/person", person=level(1), camera=level(0))
     if len(tops) <= _FEW_FOLDERS and len(seconds) > 2 * len(tops) and not is_camera(min(seconds)):
-        return _unlabelled(
+        doubt = (
             f"Its folders {', '.join(sorted(tops))} hold {len(seconds):,} others, such as "
             f"{min(seconds)!r}, so either level could be the people. Give one of those folders; "
             "or, if they are cameras, name them cam1, cam2 and so on; or list the crops in a CSV "
             "file with the columns path, person and camera."
         )
-    layout = "person/camera folders" if seconds else "person folders"
-    return Listing("", layout, columns={"person": level(0), "camera": level(1)})
+        return Listing("", "images", unlabelled=doubt)
+    return labelled("person/camera" if seconds else "person", person=level(0), camera=level(1))
 
 
 def _below_people(folders: tuple[str, ...]) -> str:

@@ -12,7 +12,7 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.base.labels import Pairs
 from lssl_edge.datasets.dataset import Dataset, Skipped
 from lssl_edge.datasets.listing import Listing, number
-from lssl_edge.datasets.manifests import resolve_paths, with_code_page
+from lssl_edge.datasets.manifests import resolve_paths
 from lssl_edge.datasets.table import (
     ONE_COLUMN,
     Names,
@@ -43,7 +43,7 @@ def is_pair_list(file: TextFile) -> bool:
 
 def read_image_pairs(file: TextFile) -> Dataset:
     """A pair list that names image files, and so needs no other data."""
-    table = read_table(with_code_page(file), _COLUMNS, _REQUIRED)
+    table = read_table(file, _COLUMNS, _REQUIRED)
     cells = table.columns["first"] + table.columns["second"]
     if _are_rows(cells):
         raise InputError(
@@ -56,27 +56,21 @@ def read_image_pairs(file: TextFile) -> Dataset:
 
 def attach_pairs(listing: Listing, file: TextFile) -> Dataset:
     """Label a listing's rows with the pairs of a file. Pairs of absent images are skipped."""
-    table = _read_lfw(file) or read_table(with_code_page(file), _COLUMNS, _REQUIRED)
+    table = _read_lfw(file) or read_table(file, _COLUMNS, _REQUIRED)
     cells = table.columns["first"] + table.columns["second"]
     if _are_rows(cells):
         rows = _row_numbers(table, cells, listing)
     else:
         rows = _rows_by_name(table, cells, listing)
-    pairs, count = _pairs(table, rows), len(table.lines)
+    pairs = _pairs(table, rows)
     whole = (pairs.first >= 0) & (pairs.second >= 0)
     if not whole.any():
         raise table.error(0, f"{cells[np.argmin(rows)]!r} is not in {listing.source}. Check both.")
     skipped = [
         Skipped(f"{file.path}:{table.lines[at]}", "a pair with a sample that is not in the data")
-        for at in np.arange(count)[~whole]
+        for at in np.flatnonzero(~whole)
     ]
-    dataset = listing.bare()
-    return replace(
-        dataset,
-        labels=pairs.take(whole),
-        skipped=(*dataset.skipped, *skipped),
-        notes=dataset.notes + _notes(table),
-    )
+    return replace(listing.bare(), labels=pairs.take(whole)).noting(*_notes(table), skipped=skipped)
 
 
 def _pairs(table: Table, rows: Ints) -> Pairs:
@@ -86,12 +80,10 @@ def _pairs(table: Table, rows: Ints) -> Pairs:
 
 
 def _notes(table: Table) -> tuple[str, ...]:
-    notes = table.file.notes
-    if "same" not in table.columns:
-        notes += [
-            f"{table.file.path.name} has no column 'same', so every pair is taken as one person"
-        ]
-    return tuple(notes)
+    if "same" in table.columns:
+        return table.file.notes
+    note = f"{table.file.path.name} has no column 'same', so every pair is taken as one person"
+    return *table.file.notes, note
 
 
 def _same(table: Table) -> Bools:
@@ -129,7 +121,7 @@ def _row_numbers(table: Table, cells: Sequence[str], listing: Listing) -> Ints:
 
 def _rows_by_name(table: Table, cells: Sequence[str], listing: Listing) -> Ints:
     """Each cell's row, found by the end of its path or by its bare name; −1 if there is none."""
-    names = listing.paths or listing.columns.get("path") or _lfw_names(listing)
+    names = listing.paths or listing.columns.get("path")
     if not names:
         raise table.error(
             0,
@@ -158,13 +150,8 @@ def _parts(path: str) -> tuple[str, ...]:
     return tuple(part for part in re.split(r"[\\/]", path) if part not in ("", ".", ".."))
 
 
-def _lfw_names(listing: Listing) -> list[str]:
-    people, numbers = listing.columns.get("person", []), listing.columns.get("number", [])
-    return list(map(_lfw_name, people, clean_ids(numbers)))
-
-
 def _lfw_name(person: str, image: str) -> str:
-    return f"{person.replace(' ', '_')}_{image.zfill(4)}"
+    return f"{person}_{image.zfill(4)}"
 
 
 def _read_lfw(file: TextFile) -> Table | None:

@@ -46,16 +46,10 @@ def read_splits(path: PathLike, dataset: Dataset) -> list[tuple[Bools, Bools]]:
 
 def _people(table: Table, dataset: Dataset) -> list[int]:
     known = {name: at for at, name in enumerate(dataset.person_names) if name}
-    # A spreadsheet turns 007 into 7, which is clear unless the data has both.
-    bare: dict[str, list[int]] = {}
-    for name, at in known.items():
-        if name.isdecimal():
-            bare.setdefault(name.lstrip("0"), []).append(at)
     people = []
     for row, name in enumerate(clean_ids(table.columns["person"])):
         name = name if name in known else name.removeprefix("'")  # a report's guard on formulas
-        found = [known[name]] if name in known else bare.get(name.lstrip("0"), [])
-        if len(found) != 1 or not name:
+        if name not in known:
             raise table.error(row, f"{name!r} is nobody in {dataset.source}. Spell it as there.")
-        people.append(found[0])
+        people.append(known[name])
     return people

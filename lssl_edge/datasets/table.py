@@ -10,9 +10,9 @@ from itertools import islice
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike, require_file
-from lssl_edge.base.kinds import kind_of, refuse_other_kind
+from lssl_edge.base.kinds import refuse_other_kind
 from lssl_edge.base.limits import MAX_FEATURE_DIM, MAX_LINE_CHARACTERS
-from lssl_edge.datasets.encoding import guess_encoding
+from lssl_edge.base.text import text_encoding
 
 ONE_COLUMN = "\x1f"  # a separator that no text holds
 
@@ -28,7 +28,6 @@ LABEL_COLUMNS: Names = {
     "camera": ("camera", "cameraid", "cam", "camid"),
     "time": ("time", "times", "timestamp"),
     "split": ("split",),
-    "number": ("imagenum",),
 }
 
 _SEPARATORS = "\t;,| "
@@ -46,23 +45,21 @@ _NO_VALUE = frozenset(
 class TextFile:
     """A text file, whose rows are read from disk as often as they are needed."""
 
-    def __init__(self, path: PathLike, encoding: str | None = None) -> None:
+    def __init__(self, path: PathLike) -> None:
         self.path = require_file(path)
         if self.path.suffix.lower() in _WORKBOOKS:
             raise InputError(f"{path}: is a workbook or an archive. Save the sheet as CSV.")
-        if kind_of(self.path) == "a video":
-            raise InputError(f"{path}: is a video. Give labelled crops, or a CSV file.")
-        self.encoding = encoding or guess_encoding(self.path)
+        refuse_other_kind(self.path, "a table")
+        self.encoding = text_encoding(self.path)
 
     @property
-    def notes(self) -> list[str]:
-        """A code page can only be guessed, so the user is told which was taken."""
-        if self.encoding.startswith("utf"):
-            return []
-        return [
-            f"{self.path.name} was read as {self.encoding}; if its names look wrong or its files "
-            "are missing, save it as UTF-8"
-        ]
+    def notes(self) -> tuple[str, ...]:
+        """Another code page would pass for the Western one, so the user is told."""
+        if self.encoding != "cp1252":
+            return ()
+        return (
+            f"{self.path.name} was read as Windows-1252; if names look wrong, save it as UTF-8",
+        )
 
     @cached_property
     def head(self) -> list[tuple[int, str]]:
@@ -90,21 +87,18 @@ class TextFile:
 
     def unrecognised(self, lack: str, remedy: str) -> InputError:
         """The error for a file that is not the table that was expected."""
-        refuse_other_kind(self.path, "a table")
         if not self.head:
             return InputError(f"{self.path}: the file is empty. Export it again.")
         return InputError(f"{self.path}: {lack}; it starts with {self.head[0][1][:80]!r}. {remedy}")
 
     def lines(self) -> Iterator[str]:
-        # A byte that the encoding lacks is kept, so that two names never fall together.
-        with self.path.open(encoding=self.encoding, errors="surrogateescape") as file:
+        with self.path.open(encoding=self.encoding) as file:
             while line := file.readline(MAX_LINE_CHARACTERS + 1):
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise InputError(
                         f"{self.path}: a line is past the limit of {MAX_LINE_CHARACTERS:,} "
                         "characters. Give one row for each line."
                     )
-                line = line.replace("\0", "").strip("\ufeff")  # Python 3.10's csv refuses NUL.
                 yield "\n" if line.lstrip().startswith(("```", "~~~")) else line  # Markdown fences
 
 

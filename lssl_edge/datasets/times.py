@@ -4,13 +4,13 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timezone
+from datetime import timezone
 
 import numpy as np
 
 from lssl_edge.base.arrays import Floats
 from lssl_edge.base.errors import InputError
-from lssl_edge.base.times import LAST_TIME_S
+from lssl_edge.base.times import LAST_TIME_S, read_iso
 from lssl_edge.datasets.numeric import MAYBE_THOUSANDS
 
 _MARKET_NAME = re.compile(r"-?\d+_c(\d+)s(\d+)_(\d+)_")
@@ -19,11 +19,6 @@ _SPREADSHEET_DAYS = 36_526, 54_789  # the years 2000 to 2049, as spreadsheets co
 # Numbers in that range which span less than this would show no walks if they were seconds.
 _LEAST_SPAN_S = 100
 _SECONDS = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d{1,2})?", re.I)
-_ISO = re.compile(
-    r"(\d{4})-?(\d\d)-?(\d\d)[T ](\d\d):?(\d\d)(?::?(\d\d)([.,]\d+)?)?"
-    r" ?(Z|UTC|([-+])(\d\d):?(\d\d)?)?",
-    re.I,
-)
 
 
 def read_times(cells: Sequence[str]) -> Floats:
@@ -79,18 +74,12 @@ def _parse(cell: str) -> tuple[float, str]:
     """A cell's seconds, and the form in which it gives them."""
     if _SECONDS.fullmatch(cell):
         return float(cell.replace(",", ".")), "seconds"
-    unreadable = InputError(
-        f"{cell!r} is not a time; write seconds, or ISO 8601 as in 2026-03-01T09:30:05"
-    )
-    # Python 3.10's `fromisoformat` reads only what Python itself writes.
-    if not (found := _ISO.fullmatch(cell)):
-        raise unreadable
-    year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
-    fraction, zone, sign, hours, minutes = found.groups()[6:]
     try:
-        time_s = datetime(year, month, day, hour, minute, second, tzinfo=timezone.utc).timestamp()
+        moment = read_iso(cell)
     except ValueError:
-        raise unreadable from None
-    offset_s = (3600 * int(hours or 0) + 60 * int(minutes or 0)) * (-1 if sign == "-" else 1)
-    time_s += float((fraction or "0").replace(",", ".")) - offset_s
-    return time_s, "zoned" if zone else "local"
+        raise InputError(
+            f"{cell!r} is not a time; write seconds, or ISO 8601 as in 2026-03-01T09:30:05"
+        ) from None
+    if moment.tzinfo:
+        return moment.timestamp(), "zoned"
+    return moment.replace(tzinfo=timezone.utc).timestamp(), "local"

@@ -23,7 +23,7 @@ def read_label_folder(folder: Path, recordings: Iterable[Recording]) -> ClassedB
     """The boxes of one camera, whose `recordings` tell which files are its own."""
     classes, rows, faults = [], [], []
     for frame, path in _frames(folder, recordings):
-        file = TextFile(path, "utf_8_sig")
+        file = TextFile(path)
         for count, (line, cells) in enumerate(file.rows(" "), 1):
             if count > MAX_BOXES_PER_FRAME:
                 raise file.error(line, f"is past the limit of {MAX_BOXES_PER_FRAME:,} boxes.")

@@ -15,7 +15,7 @@ from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import LsslEdgeError
 from lssl_edge.base.ffmpeg import ANY_TAGS, av
 from lssl_edge.base.limits import MAX_FRAME_PIXELS
-from lssl_edge.sources.shape import Tags
+from lssl_edge.sources.frame import Tags
 
 if TYPE_CHECKING:
     from av.video.stream import VideoStream

@@ -13,7 +13,7 @@ from lssl_edge.sources.addresses import Address
 from lssl_edge.sources.connection import OPEN_TIMEOUT_S, Access
 from lssl_edge.sources.frame import Frame, Health, Notify, RefusedError, UntrustedError
 from lssl_edge.sources.names import Live
-from lssl_edge.sources.playlist import EarlierStarts, Playlist, Processed
+from lssl_edge.sources.playlist import Player, Playlist, Processed, placed
 from lssl_edge.sources.shape import Shape
 from lssl_edge.sources.stream import LiveReader
 
@@ -62,11 +62,11 @@ class Feed:
 
     def frames(self, notify: Notify, stop: threading.Event) -> Generator[Frame, None, None]:
         """All frames until `stop` is set. `notify` is called in the caller's thread."""
-        starts = EarlierStarts(self.processed)
-        streams = [
-            self._limited(p.frames(self.fps, self.shapes.get(p.camera, Shape()), notify, starts))
-            for p in starts.placed(self.playlists)
-        ]
+        streams, played = [], set[str]()
+        for playlist in placed(self.playlists, self.processed):
+            shape = self.shapes.get(playlist.camera, Shape())
+            player = Player(playlist, self.fps, shape, notify, self.processed, played)
+            streams.append(self._limited(player.frames()))
         recorded = heapq.merge(*streams, key=lambda frame: frame.time_s)
         if self.live:
             yield from self._with_live(recorded, notify, stop)
@@ -128,15 +128,12 @@ class _Camera:
     @property
     def is_absent_webcam(self) -> bool:
         reader = self.reader
-        return not (reader.received or isinstance(reader.source.device, Address) or self._is_well)
+        is_webcam = not isinstance(reader.source.device, Address)
+        return is_webcam and reader.fault is not None and not reader.received
 
     @property
     def failure(self) -> str:
         return f"{self.reader.source.label}: no frame came. It {self.reader.fault}."
-
-    @property
-    def _is_well(self) -> bool:
-        return self.reader.fault is None
 
     def turn(self) -> Iterator[Frame]:
         if self.done:
@@ -163,7 +160,7 @@ class _Camera:
 
     def _has_had_its_chance(self) -> bool:
         """Whether a camera that is not sending has used up a run's `seconds`."""
-        if self._is_well or self._seconds == math.inf:
+        if self.reader.fault is None or self._seconds == math.inf:
             return False
         if self._first_s is not None:
             return time.monotonic() >= self._deadline_s

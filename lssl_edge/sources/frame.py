@@ -7,6 +7,9 @@ from pathlib import Path
 from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import LsslEdgeError
 
+DAMAGE_NOTICES_A_SECOND = 1 / 60  # A poor link damages frames every second.
+DAMAGE_MEANS = "Nobody is matched in them. If it recurs, check the camera's link."
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -26,6 +29,31 @@ class Frame:
     """The decoder had to make up a part of it."""
     stretch_xy: tuple[float, float] = (1.0, 1.0)
     """Its size over the stored one, where a file's own tag says that pixels are not square."""
+
+
+@dataclass(frozen=True)
+class Tags:
+    """How a file or stream says that its pictures are to be turned and stretched."""
+
+    clockwise_deg: int = 0
+    pixel_aspect: float = 1.0
+
+
+@dataclass(frozen=True)
+class LazyFrame:
+    """A frame whose pixels are fetched only if it is wanted, and before the next is asked for."""
+
+    image_bgr: Callable[[], Image | None]
+    offset_s: float = 0.0
+    """Seconds into its file."""
+    tags: Tags = field(default_factory=Tags)
+    damaged: bool = False
+    is_live: bool = False
+    """It may be skipped for a newer one, and its time is that of its arrival."""
+    lag_s: float = 0.0
+    """How far decoding is behind the camera, where the stream's timestamps tell."""
+    pause_s: float = 0.0
+    """How long a healthy stream may then be silent."""
 
 
 @dataclass(frozen=True)
@@ -73,16 +101,3 @@ class RateLimiter:
         on_schedule = abs(early_s) < self._interval_s
         self._due_s = (self._due_s if on_schedule else time_s) + self._interval_s
         return True
-
-
-class DamageNotices:
-    """Says when damage begins, at most once a minute, since a poor link damages every second."""
-
-    _INTERVAL_S = 60.0
-    MEANING = "Nobody is matched in them. If it recurs, check the camera's link."
-
-    def __init__(self) -> None:
-        self._limiter = RateLimiter(1 / self._INTERVAL_S)
-
-    def due(self, damaged: bool, time_s: float) -> bool:
-        return damaged and self._limiter.wants(time_s)

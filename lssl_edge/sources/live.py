@@ -3,18 +3,15 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from collections.abc import Generator
 from functools import partial
 
 import cv2
 
-from lssl_edge.base.arrays import Image
 from lssl_edge.base.limits import MAX_FRAME_PIXELS
 from lssl_edge.sources.connection import Connector
 from lssl_edge.sources.decoding import Video
-from lssl_edge.sources.frame import CameraError
-from lssl_edge.sources.shape import Tags
+from lssl_edge.sources.frame import CameraError, LazyFrame
 from lssl_edge.sources.timing import ASSUMED_FPS, Lag, Pacer, Timeline, credible_fps
 
 SNAPSHOT_FPS = 10.0  # Tracks need about 7 frames a second.
@@ -29,22 +26,7 @@ _ALLOW_ON_MACOS = (
 )
 
 
-@dataclass(frozen=True)
-class Arrival:
-    """A frame whose pixels are fetched only if it is wanted, and before the next is asked for."""
-
-    image_bgr: Callable[[], Image | None]
-    tags: Tags
-    damaged: bool = False
-    lag_s: float = 0.0
-    """How far decoding is behind the camera, where the stream's timestamps tell."""
-    offset_s: float | None = None
-    """Seconds into a file, of which no frame may be skipped. None if it is live."""
-    pause_s: float = 0.0
-    """How long a healthy source may then be silent."""
-
-
-Arrivals = Generator[Arrival, None, bool]
+Arrivals = Generator[LazyFrame, None, bool]
 """Raises `CameraError` when a live source fails. A file ends, and returns whether it was whole."""
 
 
@@ -73,7 +55,7 @@ def webcam_arrivals(device: int | str) -> Arrivals:
         if width * height > MAX_FRAME_PIXELS:
             raise CameraError(f"is refused: it is past the limit of {MAX_FRAME_PIXELS:,} pixels")
         while capture.grab():
-            yield Arrival(lambda: capture.retrieve()[1], Tags())
+            yield LazyFrame(lambda: capture.retrieve()[1], is_live=True)
         raise CameraError("stopped sending")
     finally:
         capture.release()
@@ -114,7 +96,7 @@ def _has_an_end(video: Video) -> bool:
     )
 
 
-def _arrivals(video: Video, is_file: bool, pause_s: float) -> Generator[Arrival, None, None]:
+def _arrivals(video: Video, is_file: bool, pause_s: float) -> Generator[LazyFrame, None, None]:
     timeline, lag, pacer = Timeline(1 / (credible_fps(video.fps) or ASSUMED_FPS)), Lag(), Pacer()
     # Sent without a length, a file looks like live MP4 until that passes its first fragment.
     stated = video.stream.frames if video.stream.frames > 1 else 0
@@ -127,7 +109,6 @@ def _arrivals(video: Video, is_file: bool, pause_s: float) -> Generator[Arrival,
         elif video.format in _FRAGMENTED and not in_file:
             time.sleep(pacer.wait_s(offset_s, time.monotonic()))
         image, tags = partial(video.to_bgr, picture), video.tags(picture)
-        if in_file:  # To connect again would repeat it, so only FFmpeg's timeout may end it.
-            yield Arrival(image, tags, picture.damaged, offset_s=offset_s, pause_s=math.inf)
-        else:
-            yield Arrival(image, tags, picture.damaged, lag_s, pause_s=pause_s)
+        # To connect to a file again would repeat it, so only FFmpeg's timeout may end it.
+        silence_s = math.inf if in_file else pause_s
+        yield LazyFrame(image, offset_s, tags, picture.damaged, not in_file, lag_s, silence_s)

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lssl_edge.base.errors import InputError, warn
-from lssl_edge.base.files import PathLike, natural_key
+from lssl_edge.base.files import PathLike, visible
+from lssl_edge.base.images import IMAGE_SUFFIXES
 from lssl_edge.sources.addresses import SCHEME, VARIABLE, Address, parse_address, read_variable
 from lssl_edge.sources.file_times import DatedFile, fits, read_path
-from lssl_edge.sources.recorders import by_camera, in_order, walk
+from lssl_edge.sources.recorders import by_camera, files_below, in_order
 
 VIDEO_SUFFIXES = frozenset(
     {".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts"}
@@ -69,9 +70,7 @@ def is_video_source(argument: PathLike) -> bool:
 
 def is_live(argument: PathLike) -> bool:
     """Whether reading a source would go on until it is stopped."""
-    place = split_name(argument)[1]
-    if variable := VARIABLE.fullmatch(place):
-        place = read_variable(variable[1])
+    place = _expanded(split_name(argument)[1])
     return bool(SCHEME.match(place)) or is_webcam(place)
 
 
@@ -99,9 +98,8 @@ def parse_sources(arguments: Sequence[PathLike], file_times: str | None = None) 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """A folder's visible files of some kinds, with `2` before `10`."""
-    names = [entry.name for entry in os.scandir(folder) if not entry.is_dir()]
-    wanted = [n for n in names if n[0] != "." and Path(n).suffix.lower() in suffixes]
-    return [folder / name for name in sorted(wanted, key=natural_key)]
+    names = visible(entry.name for entry in os.scandir(folder) if not entry.is_dir())
+    return [folder / name for name in names if Path(name).suffix.lower() in suffixes]
 
 
 def split_name(argument: PathLike) -> tuple[str | None, str]:
@@ -115,12 +113,14 @@ def is_webcam(place: str) -> bool:
     return bool(_WEBCAM.fullmatch(place)) and not (place.isdigit() and os.path.lexists(place))
 
 
+def _expanded(place: str) -> str:
+    return read_variable(variable[1]) if (variable := VARIABLE.fullmatch(place)) else place
+
+
 def _holds_footage(folder: Path) -> bool:
     """A stray clip among crops does not make a folder footage, nor a recorder's stills crops."""
-    from lssl_edge.base.images import IMAGE_SUFFIXES
-
-    videos = [read_path(path) for path in walk(folder, VIDEO_SUFFIXES) if not path.is_dir()]
-    if not videos or not (images := list(walk(folder, IMAGE_SUFFIXES))):
+    videos = [read_path(path) for path in files_below(folder, VIDEO_SUFFIXES)]
+    if not videos or not (images := files_below(folder, IMAGE_SUFFIXES)):
         return bool(videos)
     dated = sum(video.start_s is not None for video in videos)
     return dated > 0 and dated >= sum(read_path(image).start_s is None for image in images)
@@ -129,7 +129,7 @@ def _holds_footage(folder: Path) -> bool:
 def _parse(argument: PathLike, file_times: str | None) -> list[tuple[str | None, Source]]:
     """Each camera of an argument, with the name that the user gave it, if any."""
     name, place = split_name(argument)
-    sources = _parse_place(place, file_times)
+    sources = _parse_place(_expanded(place), file_times)
     rows = [source.files for source in sources if isinstance(source, Recorded)]
     if name is None and len(rows) > 2 and all(len(row) == 1 and row[0].label for row in rows):
         warn(f"{place}: each file is taken for a camera. If they are one, give it as NAME={place}.")
@@ -144,8 +144,6 @@ def _parse(argument: PathLike, file_times: str | None) -> list[tuple[str | None,
 
 
 def _parse_place(place: str, file_times: str | None) -> list[Source]:
-    if variable := VARIABLE.fullmatch(place):
-        place = read_variable(variable[1])
     if SCHEME.match(place):
         address = parse_address(place)
         return [Live(address.host.replace(":", "-"), address)]
@@ -165,10 +163,8 @@ def _parse_place(place: str, file_times: str | None) -> list[Source]:
 
 def _videos_below(folder: Path, file_times: str | None) -> list[DatedFile]:
     """Beside a folder's own videos or frames, only a recorder's files count in its subfolders."""
-    from lssl_edge.base.images import IMAGE_SUFFIXES
-
     has_own = bool(files_in(folder, VIDEO_SUFFIXES | IMAGE_SUFFIXES))
-    files = (read_path(path, file_times) for path in walk(folder, VIDEO_SUFFIXES))
+    files = (read_path(path, file_times) for path in files_below(folder, VIDEO_SUFFIXES))
     return [f for f in files if not has_own or f.start_s is not None or f.path.parent == folder]
 
 

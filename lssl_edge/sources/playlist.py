@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
@@ -78,113 +78,66 @@ class Playlist:
             with suppress(InputError):
                 yield clip.recording or open_recording(clip.path, self.source_fps)
 
-    def frames(
-        self, fps: float | None, shape: Shape, notify: Notify, starts: "EarlierStarts"
-    ) -> Generator[Frame, None, None]:
-        """Every frame, or at most `fps` a second. A file that fails is reported and skipped."""
-        play = _Play(self, RateLimiter(fps), Straightener(shape), notify, starts)
-        for clip in self.clips:
-            try:
-                yield from play.frames(clip)
-            except InputError as error:
-                play.report("damaged", f"skipped {error}")
-            except (OSError, av.FFmpegError) as error:
-                play.report("damaged", f"skipped the rest of {clip.path}: {error.strerror}.")
-        play.report("ended", f"the recording ended after {play.number} frames.")
+
+def placed(playlists: Sequence[Playlist], processed: Processed | None) -> Sequence[Playlist]:
+    """Move the cameras that have no time, all together, past the footage that they have."""
+    if processed is None or not (undated := [p for p in playlists if p.is_undated]):
+        return playlists
+    cameras, seconds = [p.camera for p in undated], max(p.duration_s for p in undated)
+    start_s = processed.free_from(cameras, undated[0].default_start_s, seconds)
+    return [replace(p, default_start_s=start_s) if p.is_undated else p for p in playlists]
 
 
-class EarlierStarts:
-    """The times that a gallery gave to recordings in earlier runs."""
-
-    def __init__(self, processed: Processed | None) -> None:
-        self._processed = processed
-        self._plays: Counter[tuple[str, str]] = Counter()
-        self._asked: set[str] = set()
-
-    def placed(self, playlists: Sequence[Playlist]) -> list[Playlist]:
-        """Move the cameras that have no time, all together, past the footage that they have."""
-        if self._processed is None or not (undated := [p for p in playlists if p.is_undated]):
-            return list(playlists)
-        cameras, seconds = [p.camera for p in undated], max(p.duration_s for p in undated)
-        start_s = self._processed.free_from(cameras, undated[0].default_start_s, seconds)
-        return [replace(p, default_start_s=start_s) if p.is_undated else p for p in playlists]
-
-    def free_from(self, camera: str, recording: Recording, start_s: float) -> float:
-        """One camera cannot show two recordings at once."""
-        if self._processed is None:
-            return start_s
-        return self._processed.free_from([camera], start_s, recording.duration_s)
-
-    def tell_assumed(self, recording: Recording, start_s: float) -> None:
-        """The time matters only where sightings are kept."""
-        if self._processed is not None:
-            source = "its creation time" if start_s == recording.created_s else "a guess"
-            warn(
-                f"{recording.path}: is taken to begin at {clock_text(start_s)}, which is {source}. "
-                "--start-time gives another."
-            )
-
-    def of(self, camera: str, recording: Recording, start_s: float, is_named: bool) -> float:
-        """When a recording was first said to begin, which is `start_s` if it is new."""
-        if self._processed is None:
-            return start_s
-        self._plays[camera, fingerprint := recording.fingerprint()] += 1
-        key = f"{fingerprint}/{self._plays[camera, fingerprint]}"
-        if is_named and key in self._asked:  # Another camera's copy, in this run, has its own time.
-            return start_s
-        self._asked.add(key)
-        return self._processed.recording_start(key, start_s)
-
-    def begin(self, camera: str, recording: Recording, start_s: float) -> None:
-        """Tell the gallery which recording a camera's next frames come from."""
-        if self._processed is not None:
-            self._processed.begin(camera, recording.fingerprint(), start_s, recording.duration_s)
-
-
-class _Play:
-    """One pass through a playlist."""
+class Player:
+    """One pass through a playlist. `played` is shared by the cameras of a run."""
 
     def __init__(
         self,
         playlist: Playlist,
-        limiter: RateLimiter,
-        straighten: Straightener,
+        fps: float | None,
+        shape: Shape,
         notify: Notify,
-        starts: EarlierStarts,
+        processed: Processed | None,
+        played: set[str],
     ) -> None:
-        self.number = 0
-        self._playlist, self._limiter, self._straighten = playlist, limiter, straighten
-        self._notify, self._starts = notify, starts
+        self._playlist, self._camera, self._notify = playlist, playlist.camera, notify
+        self._limiter, self._straighten = RateLimiter(fps), Straightener(shape)
+        self._processed, self._played, self._plays = processed, played, Counter[str]()
+        self._number = 0
         self._time_s = self._next_start_s = playlist.default_start_s
         self._shift_s = 0.0  # from the times in the names to the user's
         self._dated = self._overruled = False
 
-    def report(self, kind: str, message: str) -> None:
-        self._notify(Health(kind, self._playlist.camera, self._time_s, message))
+    def frames(self) -> Iterator[Frame]:
+        """Every frame, or at most `fps` a second. A file that fails is reported and skipped."""
+        for clip in self._playlist.clips:
+            try:
+                yield from self._frames_of(clip)
+            except InputError as error:
+                self._report("damaged", f"skipped {error}")
+            except (OSError, av.FFmpegError) as error:
+                self._report("damaged", f"skipped the rest of {clip.path}: {error.strerror}.")
+        self._report("ended", f"the recording ended after {self._number} frames.")
 
-    def frames(self, clip: Clip) -> Iterator[Frame]:
-        planned_s = self._planned_start_s(clip)
+    def _report(self, kind: str, message: str) -> None:
+        self._notify(Health(kind, self._camera, self._time_s, message))
+
+    def _frames_of(self, clip: Clip) -> Iterator[Frame]:
+        start_s = self._planned_start_s(clip)
         recording = clip.recording or open_recording(clip.path, self._playlist.source_fps)
-        is_assumed = not self._dated and clip.named_s is None
-        if is_assumed:
-            planned_s = self._assumed_start_s(recording)
-        start_s = self._kept_start_s(clip, recording, planned_s)
-        if self.number and (gap_s := start_s - self._next_start_s) > _LEAST_GAP_S:
-            self.report("gap", f"nothing was recorded for {duration_text(gap_s)}.")
+        if self._processed is not None:
+            start_s = self._kept_start_s(self._processed, clip, recording, start_s)
+        if self._number and (gap_s := start_s - self._next_start_s) > _LEAST_GAP_S:
+            self._report("gap", f"nothing was recorded for {duration_text(gap_s)}.")
         self._time_s = start_s
-        if start_s != planned_s:
-            self.report("repeat", f"{clip.path}: was processed before, and keeps its time.")
-        elif is_assumed and not (self.number and start_s == self._next_start_s):
-            self._starts.tell_assumed(recording, start_s)
-        self._starts.begin(self._playlist.camera, recording, start_s)
-        for lazy in recording.lazy_frames(self.report):
-            self.number, self._time_s = self.number + 1, start_s + lazy.offset_s
+        for lazy in recording.lazy_frames(self._report):
+            self._number, self._time_s = self._number + 1, start_s + lazy.offset_s
             self._next_start_s = self._time_s + 1 / recording.fps
             if self._limiter.wants(self._time_s) and (image := lazy.image_bgr()) is not None:
                 yield Frame(
-                    self._playlist.camera,
+                    self._camera,
                     self._straighten(image, lazy.tags),
-                    self.number,
+                    self._number,
                     self._time_s,
                     clip.path,
                     lazy.offset_s,
@@ -198,21 +151,38 @@ class _Play:
             self._shift_s = 0.0 if clip.named_s is None else clip.start_s - clip.named_s
             return clip.start_s
         if clip.named_s is None:
-            return self._next_start_s
+            start_s = self._next_start_s if self._dated else clip.own_s or self._next_start_s
+        else:
+            start_s = clip.named_s + self._shift_s
         # Names are rounded to the second, and a camera's time may not run backwards.
-        return max(clip.named_s + self._shift_s, self._next_start_s if self.number else 0)
+        return max(start_s, self._next_start_s if self._number else 0)
 
-    def _assumed_start_s(self, recording: Recording) -> float:
-        start_s = recording.created_s or self._next_start_s
-        start_s = max(start_s, self._next_start_s if self.number else 0)
-        return self._starts.free_from(self._playlist.camera, recording, start_s)
-
-    def _kept_start_s(self, clip: Clip, recording: Recording, start_s: float) -> float:
+    def _kept_start_s(
+        self, processed: Processed, clip: Clip, recording: Recording, planned_s: float
+    ) -> float:
         """A file that was processed before keeps its time, unless the user gives it another."""
+        is_assumed = not self._dated and clip.named_s is None
         is_named = clip.named_s is not None and clip.start_s is None
-        first_s = self._starts.of(self._playlist.camera, recording, start_s, is_named)
-        self._overruled |= clip.start_s is not None and first_s != start_s
-        return start_s if (self._overruled if is_named else self._dated) else first_s
+        if is_assumed:  # One camera cannot show two recordings at once.
+            planned_s = processed.free_from([self._camera], planned_s, recording.duration_s)
+        self._plays[fingerprint := recording.fingerprint()] += 1
+        key, first_s = f"{fingerprint}/{self._plays[fingerprint]}", planned_s
+        if not (is_named and key in self._played):  # Another camera's copy has its own time.
+            first_s = processed.recording_start(key, planned_s)
+        self._played.add(key)
+        self._overruled |= clip.start_s is not None and first_s != planned_s
+        start_s = planned_s if (self._overruled if is_named else self._dated) else first_s
+        if start_s != planned_s:
+            message = f"{clip.path}: was processed before, and keeps its time."
+            self._notify(Health("repeat", self._camera, start_s, message))
+        elif is_assumed and not (self._number and start_s == self._next_start_s):
+            source = "its creation time" if start_s == recording.created_s else "a guess"
+            warn(
+                f"{clip.path}: is taken to begin at {clock_text(start_s)}, which is {source}. "
+                "--start-time gives another."
+            )
+        processed.begin(self._camera, fingerprint, start_s, recording.duration_s)
+        return start_s
 
 
 def plan_playlists(

@@ -3,29 +3,20 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
 from lssl_edge.base.errors import warn
-from lssl_edge.base.files import natural_key
+from lssl_edge.base.files import natural_key, walk
 from lssl_edge.sources.file_times import DatedFile
 
-_LITTER = (".", "@", "#", "$")  # hidden folders, and a NAS's thumbnails and recycle bins
 
-
-def walk(root: Path, suffixes: Collection[str]) -> Iterator[Path]:
-    """The visible files of some kinds below a folder, and any folder that cannot be listed."""
-    visited, unlisted = set(), list[OSError]()
-    for folder, folders, names in os.walk(root, onerror=unlisted.append, followlinks=True):
-        if (real := os.path.realpath(folder)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(n for n in folders if not n.startswith(_LITTER) and n != "lost+found")
-        wanted = (n for n in names if n[0] != "." and n[n.rfind(".") :].lower() in suffixes)
-        yield from (Path(folder, name) for name in wanted)
-    yield from (Path(error.filename) for error in unlisted)
+def files_below(root: Path, suffixes: Collection[str]) -> list[Path]:
+    """The visible files of some kinds, at any depth."""
+    folders = walk(root, lambda folder, why: warn(f"{folder}: is left out: {why}."))
+    paths = (Path(folder, name) for folder, names in folders for name in names)
+    return [path for path in paths if path.suffix.lower() in suffixes]
 
 
 def by_camera(root: Path, files: Sequence[DatedFile]) -> dict[str, list[DatedFile]]:

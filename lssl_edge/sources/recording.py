@@ -1,9 +1,9 @@
 """Video files and image folders: every frame, each with its time within the recording."""
 
 import hashlib
-import re
 import time
 from collections.abc import Callable, Iterator
+from configparser import ConfigParser, Error
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,11 +13,11 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.base.ffmpeg import av
 from lssl_edge.base.images import IMAGE_SUFFIXES, read_image
 from lssl_edge.base.kinds import refuse_other_kind
+from lssl_edge.base.text import text_encoding
 from lssl_edge.base.times import DAY_S, duration_text, parse_time
 from lssl_edge.sources.decoding import UnusableVideoError, Video
-from lssl_edge.sources.frame import DamageNotices
+from lssl_edge.sources.frame import DAMAGE_MEANS, DAMAGE_NOTICES_A_SECOND, LazyFrame, RateLimiter
 from lssl_edge.sources.names import files_in, is_sequence
-from lssl_edge.sources.shape import Tags
 from lssl_edge.sources.timing import ASSUMED_FPS, Timeline, credible_fps, without_stray_stamps
 
 _SAMPLES, _SAMPLE_BYTES = 16, 2**16  # Galleries store fingerprints, so these may never change.
@@ -30,16 +30,6 @@ _UNREADABLE = (
 
 Report = Callable[[str, str], None]
 """Takes the kind of a fault and a message."""
-
-
-@dataclass(frozen=True)
-class LazyFrame:
-    """A frame whose pixels are fetched only if it is wanted, and before the next is asked for."""
-
-    offset_s: float
-    image_bgr: Callable[[], Image | None]
-    tags: Tags
-    damaged: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,13 +76,13 @@ class Recording:
                 return None
 
         for index, path in enumerate(self.images):
-            yield LazyFrame(index / self.fps, partial(decode, path), Tags())
+            yield LazyFrame(partial(decode, path), index / self.fps)
         if len(self.images) < self.frames:
             report("truncated", self._cut_message(len(self.images)))
 
     def _video_lazy_frames(self, report: Report) -> Iterator[LazyFrame]:
-        timeline, notices, count = Timeline(1 / self.fps), DamageNotices(), 0
-        before_s = 0.0
+        timeline, notices = Timeline(1 / self.fps), RateLimiter(DAMAGE_NOTICES_A_SECOND)
+        count, before_s = 0, 0.0
         with _open_video(self.path) as video:
             may_jump = video.clock_may_jump and not self.fps_is_given
             for picture in without_stray_stamps(video.pictures()):
@@ -100,14 +90,19 @@ class Recording:
                 offset_s = count / self.fps if self.fps_is_given else timeline.advance(stamp_s)
                 count += 1
                 if may_jump and offset_s - before_s > _JUMP_S + 1 / self.fps:
-                    report("frame_rate", self._jump_message(count, offset_s - before_s))
+                    report(
+                        "frame_rate",
+                        f"{self.path}: its timestamps jump by {duration_text(offset_s - before_s)} "
+                        f"at frame {count}. Jumps are taken for pauses in recording; if they are "
+                        f"not, give --source-fps {self.fps:g}.",
+                    )
                     may_jump = False
                 before_s = offset_s
                 image = partial(video.to_bgr, picture)
-                yield LazyFrame(offset_s, image, video.tags(picture), picture.damaged)
-                if notices.due(picture.damaged or picture.follows_loss, offset_s):
+                yield LazyFrame(image, offset_s, video.tags(picture), picture.damaged)
+                if (picture.damaged or picture.follows_loss) and notices.wants(offset_s):
                     where = f"{self.path}: has damaged frames from frame {count}."
-                    report("damaged", f"{where} {notices.MEANING}")
+                    report("damaged", f"{where} {DAMAGE_MEANS}")
             cut_short = video.was_cut_short()
         if cut_short:
             report("truncated", self._cut_message(count))
@@ -117,12 +112,6 @@ class Recording:
                 f"{self.path}: its timestamps are missing or not credible, so {self.fps:g} frames "
                 "a second were assumed. Give --source-fps if that is wrong.",
             )
-
-    def _jump_message(self, count: int, jump_s: float) -> str:
-        return (
-            f"{self.path}: its timestamps jump by {duration_text(jump_s)} at frame {count}. Jumps "
-            f"are taken for pauses in recording; if they are not, give --source-fps {self.fps:g}."
-        )
 
     def _cut_message(self, count: int) -> str:
         stated = f" of {self.frames}" if self.frames > count else ""
@@ -177,23 +166,18 @@ def _created_s(video: Video) -> float | None:
 
 
 def _probe_folder(folder: Path) -> tuple[tuple[Path, ...], float, int]:
-    info = _sequence_info(folder / "seqinfo.ini")
-    inner = folder / Path(info.get("imdir", "img1")).name if is_sequence(folder) else folder
+    info = ConfigParser(default_section="Sequence", interpolation=None)
+    stated = info["Sequence"]
+    try:
+        if (file := folder / "seqinfo.ini").is_file():
+            info.read(file, text_encoding(file))
+        fps, frames = stated.getfloat("frameRate", 0), stated.getint("seqLength", 0)
+    except (Error, ValueError):
+        raise InputError(
+            f"{file}: needs numbers for frameRate and seqLength, under [Sequence]. Correct it."
+        ) from None
+    inner = folder / Path(stated.get("imDir", "img1")).name if is_sequence(folder) else folder
     images = tuple(files_in(inner, IMAGE_SUFFIXES)) if inner.is_dir() else ()
     if not images:
         raise InputError(f"{inner}: holds no videos or images. Give the folder that does.")
-    try:
-        fps = float(info.get("framerate", "0").replace(",", "."))
-        return images, fps, max(int(info.get("seqlength", 0)), len(images))
-    except ValueError as error:
-        raise InputError(
-            f"{folder / 'seqinfo.ini'}: frameRate or seqLength is not a number. Correct it."
-        ) from error
-
-
-def _sequence_info(path: Path) -> dict[str, str]:
-    if not path.is_file():
-        return {}
-    text = path.read_bytes().replace(b"\0", b"").decode(errors="ignore")  # UTF-16 too
-    pairs = re.findall(r"^[ \t]*(\w+)[ \t]*=[ \t]*(\S+)", text, re.MULTILINE)
-    return {key.lower(): value for key, value in pairs}
+    return images, fps, max(frames, len(images))

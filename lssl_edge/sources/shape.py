@@ -9,6 +9,7 @@ import cv2
 from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.limits import MAX_FRAME_PIXELS
+from lssl_edge.sources.frame import Tags
 
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _NEARLY_SQUARE = 0.02  # Scaling to an even width leaves pixels such as 1280:1281.
@@ -22,14 +23,6 @@ class Shape:
     clockwise_deg: int = 0
     aspect: float | None = None
     """Width over height of the upright picture."""
-
-
-@dataclass(frozen=True)
-class Tags:
-    """What a file or stream says of itself."""
-
-    clockwise_deg: int = 0
-    pixel_aspect: float = 1.0
 
 
 def parse_rotation(text: str) -> int:

@@ -13,20 +13,16 @@ from lssl_edge.base.times import duration_text
 from lssl_edge.sources.addresses import Address
 from lssl_edge.sources.connection import OPEN_TIMEOUT_S, Access, Connector
 from lssl_edge.sources.frame import (
+    DAMAGE_MEANS,
+    DAMAGE_NOTICES_A_SECOND,
     CameraError,
-    DamageNotices,
     Frame,
     Health,
+    LazyFrame,
     RateLimiter,
     RefusedError,
 )
-from lssl_edge.sources.live import (
-    Arrival,
-    Arrivals,
-    ask_for_webcam,
-    stream_arrivals,
-    webcam_arrivals,
-)
+from lssl_edge.sources.live import Arrivals, ask_for_webcam, stream_arrivals, webcam_arrivals
 from lssl_edge.sources.names import Live
 from lssl_edge.sources.shape import Shape, Straightener
 from lssl_edge.sources.timing import Clock
@@ -62,7 +58,7 @@ class LiveReader:
         """Why it is not sending."""
         self._fps, self._access, self._arrived = fps, access, arrived
         self._limiter, self._straighten = RateLimiter(fps), Straightener(shape)
-        self._clock, self._damage = Clock(), DamageNotices()
+        self._clock, self._damage = Clock(), RateLimiter(DAMAGE_NOTICES_A_SECOND)
         self._newest: deque[Frame] = deque(maxlen=1)
         self._news: deque[Health] = deque()
         self._was_up = False
@@ -147,7 +143,7 @@ class LiveReader:
                     return None
                 self._expect_frame(math.inf)
                 start_s = start_s or self._clock.now_s()
-                if arrival.offset_s is None:
+                if arrival.is_live:
                     self._publish(arrival, self._clock.now_s())
                 else:
                     self._publish(arrival, start_s + arrival.offset_s)
@@ -155,7 +151,7 @@ class LiveReader:
                         pass
                 self._expect_frame(READ_TIMEOUT_S + arrival.pause_s)
 
-    def _publish(self, arrival: Arrival, time_s: float) -> None:
+    def _publish(self, arrival: LazyFrame, time_s: float) -> None:
         self.received, self.lag_s = self.received + 1, arrival.lag_s
         if not self._limiter.wants(time_s) or (image := arrival.image_bgr()) is None:
             return
@@ -164,8 +160,8 @@ class LiveReader:
             kind = "camera_back" if self.fault else "camera_up"
             self.fault, self._was_up = None, True
             self._tell(kind, f"is sending {image.shape[1]}x{image.shape[0]} frames.")
-        if self._damage.due(arrival.damaged, time_s):
-            self._tell("damaged", f"sends damaged frames. {self._damage.MEANING}")
+        if arrival.damaged and self._damage.wants(time_s):
+            self._tell("damaged", f"sends damaged frames. {DAMAGE_MEANS}")
         frame = Frame(
             self.source.camera,
             image,

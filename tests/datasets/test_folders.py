@@ -16,7 +16,6 @@ def who_and_where(data):
         ("person folders", ["007/a.jpg", "Zoë 人/b.JPG"], [("007", ""), ("Zoë 人", "")]),
         ("person/camera folders", ["a/in/1.png", "a/out/1.png"], [("a", "in"), ("a", "out")]),
         ("camera/person folders", ["cam1/a/1.png", "cam2/a/1.png"], [("a", "cam1"), ("a", "cam2")]),
-        ("VIPeR", ["cam_a/003_0.bmp", "cam_b/003_90.bmp"], [("003", "cam_a"), ("003", "cam_b")]),
         ("WARD", ["000100010001.png", "000200030004.png"], [("0001", "1"), ("0002", "3")]),
         (
             "Market-1501",

@@ -21,7 +21,6 @@ VARIANTS = {
     "extra columns": "".join(f'"a, b",{line},\n' for line in CLEAN.splitlines()),
     "ids from a spreadsheet": CLEAN.replace("007", '="007"').replace(",1\n", ",1.0\n", 1),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
-    "a stray NUL": CLEAN.replace("007", "007\0", 1),
     "in Markdown fences": f"```csv\n{CLEAN}```\n",
 }
 
@@ -39,42 +38,17 @@ def test_a_manifest_as_people_save_it_gives_the_clean_result(touch, write, varia
     check(load_dataset(write(VARIANTS[variant])), root)
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252", "mac_roman"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_an_encoding_is_found(touch, write, encoding):
     root = touch(*FILES)
     check(load_dataset(write(CLEAN, encoding=encoding)), root)
 
 
-@pytest.mark.parametrize(
-    ("name", "encoding"), [("Иван Петрович Сидоров", "cp1251"), ("やまだ たろう", "cp932")]
-)
-def test_a_code_page_is_found_and_named(touch, write, name, encoding):
-    path = write(f"path,person\n{name}.png,{name}\n", encoding=encoding)
-    with pytest.raises(InputError, match=f"no such file.*read as {encoding}"):
-        load_dataset(path)
-    touch(f"{name}.png")
-    data = load_dataset(path)
-    assert data.person_names == (name,)
-    assert encoding in data.notes[0]
-
-
-@pytest.mark.parametrize("separator", ",;\t| ")
-@pytest.mark.parametrize(
-    ("name", "encoding"),
-    [
-        *(("Иван", "cp1251"), ("Я", "cp1251"), ("Zoë", "cp1252"), ("Łoś", "cp1250")),
-        *(("François", "mac_roman"), ("表山田", "shift_jis"), ("王", "gbk"), ("张伟", "gbk")),
-    ],
-)
-def test_the_files_on_disk_tell_the_code_page(touch, write, name, encoding, separator):
-    root = touch(f"{name}.png", "b.png")
-    manifest = f"path,person\n{name}.png,{name}\n".replace(",", separator)
-    data = load_dataset(write(manifest, encoding=encoding))
-    assert (data.paths, data.person_names) == ([str(root / f"{name}.png")], (name,))
-    pairs = f"first,second\n{name}.png,b.png\n".replace(",", separator)
-    assert load_dataset(write(pairs, encoding=encoding)).paths[0] == data.paths[0]
+@pytest.mark.parametrize("encoding", ["cp1251", "cp932", "utf-16-be"])
+def test_another_encoding_is_told_its_remedy(touch, write, encoding):
+    touch("Иван.png")
+    with pytest.raises(InputError, match="ave it as UTF-8"):
+        load_dataset(write("path,person\nИван.png,1\n", encoding=encoding))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

@@ -94,25 +94,22 @@ def people(features, write):
 
 
 def test_a_split_list_gives_each_trials_rows(people, write):
-    text = "Trial;Person;Split\n1;007;train\n1;ann;test\n2;8;Test\n"
+    text = "Trial;Person;Split\n1;007;train\n1;ann;test\n2;008;Test\n"
     splits = [np.array(split, int).tolist() for split in read_splits(write(text), people)]
     assert splits == [[[1, 0, 0, 0], [0, 0, 1, 1]], [[1, 0, 1, 1], [0, 1, 0, 0]]]
 
 
 @pytest.mark.parametrize(
     ("rows", "cause"),
-    [("bo,test", "'bo' is nobody"), ("ann,later", "train or test"), ("7,test\n007,train", "both")],
+    [
+        ("bo,test", "'bo' is nobody"),
+        ("ann,later", "train or test"),
+        ("007,test\n007,train", "both"),
+    ],
 )
 def test_a_faulty_split_list_is_told_its_cause(people, write, rows, cause):
     with pytest.raises(InputError, match=cause):
         read_splits(write(f"person,split\n{rows}\n"), people)
-
-
-@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("TRUE", "FALSE")])
-def test_same_may_be_a_letter_or_a_spreadsheets_word(write, yes, no):
-    pairs = write(f"first,second,same\n0,1,{yes}\n0,2,{no}\n", "pairs.csv")
-    data = load_dataset(write("1.5,2\n3,4\n5,6\n"), pairs=pairs)
-    assert data.labels.same.tolist() == [True, False]
 
 
 def test_row_numbers_may_be_written_with_exponents(write):
