@@ -1,6 +1,7 @@
 """The `lssl-edge` command. Each subcommand parses, calls the library and prints.
 
-A subcommand imports the library inside its function, so that none pays for another's imports.
+No subcommand pays for another's imports: `lssl_edge.NAME` loads on first use, and the rest of the
+library is imported inside functions.
 """
 
 import atexit
@@ -28,7 +29,8 @@ def main() -> None:
     except ImportError as error:
         from lssl_edge.base.opencv import explain_import_error
 
-        _fail(explain_import_error(error), 1)
+        cause = error.__cause__  # if `lssl_edge.NAME` has explained it already
+        _fail(explain_import_error(cause if isinstance(cause, ImportError) else error), 1)
     except MemoryError:
         _fail("out of memory. Use less data at once, or a machine with more.", 1)
     except BrokenPipeError:  # The reader, such as `head`, has closed the pipe.
@@ -36,8 +38,8 @@ def main() -> None:
         sys.exit(1)
     except OSError as error:
         _drop_stdout()
-        cause = f"{error.strerror or error}."
-        _fail(f"{error.filename}: {cause}" if error.filename else cause, 1)
+        reason = f"{error.strerror or error}."
+        _fail(f"{error.filename}: {reason}" if error.filename else reason, 1)
 
 
 def _drop_stdout() -> None:

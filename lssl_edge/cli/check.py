@@ -10,8 +10,6 @@ from lssl_edge.base.errors import InputError, LsslEdgeError
 from lssl_edge.cli import options as shared
 from lssl_edge.cli.output import print_json, print_table, say
 
-EXAMPLE = "Example: lssl-edge check device.onnx --runtime openvino:GPU"
-
 
 def check(
     model: Annotated[Path, Argument(metavar="FILE", help="A model file, or an embedder.")],

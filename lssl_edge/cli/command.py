@@ -3,24 +3,20 @@
 import shlex
 import shutil
 import sys
-from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
-from typer import Typer
 from typer.core import TyperCommand
 
-from lssl_edge.cli.backbone_options import BackboneOptions
 from lssl_edge.cli.listener_options import ListenerOptions
-from lssl_edge.cli.train_options import TrainOptions
+from lssl_edge.cli.train_options import BackboneOptions, TrainOptions
 from lssl_edge.cli.video_options import VideoOptions
 
 # Some releases of Typer use Click and others their own copy, so these types have no common name.
 Context: TypeAlias = Any
 Parameter: TypeAlias = Any
 
-_Run = TypeVar("_Run", bound=Callable[..., Any])
 _SECTIONS = {
     "The page and events": ListenerOptions,
     "Video": VideoOptions,
@@ -46,14 +42,6 @@ class Command(TyperCommand):
             if listed:
                 with formatter.section(title):
                     formatter.write_dl(listed)
-
-
-class Commands(Typer):
-    """A table of commands, each a `Command`."""
-
-    def command(self, *args: Any, **kwargs: Any) -> Callable[[_Run], _Run]:
-        kwargs.setdefault("cls", Command)
-        return super().command(*args, **kwargs)
 
 
 def _section_of(each: Parameter) -> str:

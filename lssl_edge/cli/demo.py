@@ -16,7 +16,6 @@ from lssl_edge.cli.watch import print_summary
 if TYPE_CHECKING:
     from lssl_edge.apps.demo import Demo, Truth
 
-EXAMPLE = "Example: lssl-edge demo shop.mp4 -o shop"
 
 _VIDEO = "Footage from a fixed camera. Without any, a synthetic site is drawn."
 _FILES = {
@@ -71,7 +70,7 @@ def demo(
     _print_files(made)
     if sources:
         for warning in made.model.warnings:
-            note(f"{warning}")
+            note(warning)
         gallery = made.model_file.with_name("people.db")
         watch = "watch", made.model_file, *sources, *footage.as_flags(), "--gallery", gallery
         say("\nTo keep the people, and see them on a page:")

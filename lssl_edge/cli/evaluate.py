@@ -7,14 +7,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
+import lssl_edge
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import check_output
 from lssl_edge.cli.option_groups import with_option_groups
 from lssl_edge.cli.options import Json, Labels, Pairs, Provider, Seed, Threads, option
 from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, report_skipped, say
 from lssl_edge.cli.train_options import TrainOptions
-
-EXAMPLE = "Example: lssl-edge evaluate crops/ --method lssl,kissme --report report/"
 
 _DATA = "A folder of crops, a manifest or a feature file; with --truth, each camera's tracks."
 _TRUTH = "True boxes in MOT format. Give it once for each file of tracks, in their order."
@@ -61,8 +60,6 @@ def evaluate(
     if len(data) > 1:
         raise InputError("give one data set, or --truth FILE for each file of tracks.")
 
-    from lssl_edge import evaluation
-    from lssl_edge.datasets import load_dataset
     from lssl_edge.evaluation.report.page import PAGE, check_report
 
     options: dict[str, Any] = {}
@@ -77,10 +74,10 @@ def evaluate(
         check_report(report)
         if splits and report.is_dir():
             check_output(report / "splits.csv", unlike=[splits])
-    dataset = load_dataset(*data, labels=labels, pairs=pairs)
+    dataset = lssl_edge.load_dataset(*data, labels=labels, pairs=pairs)
     remark(dataset.describe())
     with progress_bars() as progress:
-        outcome = evaluation.evaluate(
+        outcome = lssl_edge.evaluate(
             dataset,
             model=model,
             trials=trials,

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import lssl_edge
 from lssl_edge.base.errors import InputError
 from lssl_edge.cli import options as shared
 from lssl_edge.cli import train_options as choose
@@ -14,7 +15,6 @@ from lssl_edge.cli.output import note, print_json, print_table, say
 if TYPE_CHECKING:
     from lssl_edge.apps.embedder import EmbedderInfo
 
-EXAMPLE = "Example: lssl-edge export model.onnx -o device.onnx --input pixels --int8"
 
 _OTHER_FORMATS = (".tflite", ".pt", ".pth", ".engine", ".trt", ".mlmodel", ".xml", ".rknn", ".ort")
 
@@ -46,9 +46,8 @@ def export(
     if embedder is not None:
         if input is not None:
             raise InputError("an embedder always takes images. Leave --input out.")
-        from lssl_edge.apps.embedder import export_embedder
 
-        written = export_embedder(
+        written = lssl_edge.export_embedder(
             model,
             output,
             embedder.lower(),
@@ -97,4 +96,4 @@ def _report_embedder(path: Path, info: "EmbedderInfo", json: bool) -> None:
         ]
         print_table((), rows)
     for warning in info.warnings:
-        note(f"{warning}")
+        note(warning)

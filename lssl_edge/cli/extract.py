@@ -7,8 +7,6 @@ from typer import Argument, Option
 from lssl_edge.cli import options as shared
 from lssl_edge.cli.output import print_json, progress_bars, remark, say
 
-EXAMPLE = "Example: lssl-edge extract model.onnx crops/ -o features.npy"
-
 
 def extract(
     model: shared.Model,

@@ -5,24 +5,15 @@ from typing import Annotated
 
 from typer import Argument
 
+import lssl_edge
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.text import counted
 from lssl_edge.base.times import duration_text
-from lssl_edge.cli import gallery_corrections, gallery_reports, serve
-from lssl_edge.cli.command import Commands
-from lssl_edge.cli.gallery_arguments import PERSON_HELP, File, People, Who
 from lssl_edge.cli.gallery_retention import Yes, agree, agree_to_period, erased, parse_period
-from lssl_edge.cli.options import Box, Json, option, parse_box
+from lssl_edge.cli.options import PERSON_HELP, Box, File, Json, People, Who, option, parse_box
 from lssl_edge.cli.output import note, report
 
-app = Commands(
-    help="Enrol, list, correct and forget people, and count their visits.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
 
-
-@app.command(epilog="Example: lssl-edge gallery enroll people.db Ann ann1.jpg ann2.jpg")
 def enroll(
     file: File,
     name: Annotated[str, Argument(metavar="NAME", help="A new name, or one to add photos to.")],
@@ -39,19 +30,17 @@ def enroll(
     """Add a named person from photos. It needs no model, and makes FILE if need be."""
     from lssl_edge.apps.enrolment import read_photos
     from lssl_edge.detection.network.yolo import Yolo
-    from lssl_edge.gallery import Gallery
     from lssl_edge.gallery.storage.reads import clean_name
 
     name = clean_name(name)
     find = None if detector is None else Yolo(detector).find
     crops = read_photos(photos, parse_box(box), find, note)
-    with Gallery(file) as gallery:
+    with lssl_edge.Gallery(file) as gallery:
         person = gallery.enroll(name, crops)
     text = f"Enrolled {name} as person {person}, from {counted(len(crops), 'photo')}."
     report(json, text, person=person, name=name, photos=len(crops))
 
 
-@app.command(epilog="Example: lssl-edge gallery rename people.db 7 Ann")
 def rename(
     file: File,
     person: Who,
@@ -59,17 +48,15 @@ def rename(
     json: Json = False,
 ) -> None:
     """Name a person. That enrols them: they are matched and kept until they are forgotten."""
-    from lssl_edge.gallery import Gallery
     from lssl_edge.gallery.storage.reads import clean_name
 
     new_name = clean_name(name) if name else None
-    with Gallery(file, mode="edit") as gallery:
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
         number = gallery.rename(person, new_name)
     text = f"Person {number} " + (f"is now {new_name}." if new_name else "has no name now.")
     report(json, text, person=number, name=new_name)
 
 
-@app.command(epilog="Example: lssl-edge gallery merge people.db Ann 12")
 def merge(
     file: File,
     keep: Annotated[str, Argument(metavar="KEEP", help=f"Who remains. {PERSON_HELP}")],
@@ -77,9 +64,7 @@ def merge(
     json: Json = False,
 ) -> None:
     """Join two entries that are one person."""
-    from lssl_edge.gallery import Gallery
-
-    with Gallery(file, mode="edit") as gallery:
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
         kept, gone = gallery.find(keep), gallery.find(other)
         if kept == gone:
             raise InputError(f"{keep} and {other} are both person {kept}. Give two people.")
@@ -87,17 +72,9 @@ def merge(
     report(json, f"Merged person {gone} into person {kept}.", person=kept, merged=gone)
 
 
-@app.command(epilog="Example: lssl-edge gallery forget people.db Ann 12")
-def forget(
-    file: File,
-    people: People,
-    yes: Yes = False,
-    json: Json = False,
-) -> None:
+def forget(file: File, people: People, yes: Yes = False, json: Json = False) -> None:
     """Erase people, with their crops and sightings, on every device. This cannot be undone."""
-    from lssl_edge.gallery import Gallery
-
-    with Gallery(file, mode="edit") as gallery:
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
         numbers = sorted({gallery.find(person) for person in people})
         loss = erased(len(numbers), sum(len(gallery.sightings(number)) for number in numbers))
         agree(f"Erase {loss} for good?", yes=yes)
@@ -105,7 +82,6 @@ def forget(
     report(json, "\n".join(f"Erased person {number}." for number in numbers), forgotten=numbers)
 
 
-@app.command(epilog="Example: lssl-edge gallery retention people.db 7d")
 def retention(
     file: File,
     period: Annotated[
@@ -115,16 +91,14 @@ def retention(
     json: Json = False,
 ) -> None:
     """Show or set the retention period. Older sightings and unnamed people are erased."""
-    from lssl_edge.gallery import Gallery
-
     seconds = None if period is None else parse_period(period)
-    with Gallery(file, mode="read") as gallery:
+    with lssl_edge.Gallery(file, mode="read") as gallery:
         # Opening a gallery to edit it applies the stored period, so that counts too.
         periods_s = [each for each in (seconds, gallery.retention_s) if each is not None]
         people, sightings = gallery.older_than(time.time() - min(periods_s, default=time.time()))
         if period is not None:
             agree_to_period(gallery, period, yes=yes)
-    with Gallery(file, mode="edit") as gallery:
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
         if period is not None:
             gallery.set_retention(seconds)
         seconds = gallery.retention_s
@@ -132,28 +106,3 @@ def retention(
     text = f"Erased {erased(people, sightings)}.\n" if people or sightings else ""
     text += f"Sightings and people without a name are kept for {span}."
     report(json, text, retention_s=seconds)
-
-
-app.command("list", epilog="Example: lssl-edge gallery list people.db --sheet people.png")(
-    gallery_reports.people
-)
-app.command(epilog="Example: lssl-edge gallery sightings people.db Ann --since yesterday")(
-    gallery_reports.sightings
-)
-app.command(epilog="Example: lssl-edge gallery visits people.db --by hour --since today --csv")(
-    gallery_reports.visits
-)
-for command, example in (
-    (gallery_reports.crops, "crops people.db Ann --sheet ann.png"),
-    (gallery_corrections.split, "split people.db 7 4811279650318820467 --to Ann"),
-    (gallery_corrections.confirm, "confirm people.db 4811279650318820467"),
-    (gallery_corrections.differ, "differ people.db 7 12"),
-    (gallery_corrections.dismiss, "dismiss people.db 3"),
-    (gallery_corrections.remove, "remove people.db 4811279650318820467-0"),
-    (gallery_corrections.history, "history people.db"),
-    (gallery_corrections.undo, "undo people.db"),
-    (serve.serve, "serve people.db --model site.onnx"),
-    (gallery_reports.export, "export people.db crops"),
-    (gallery_reports.backup, "backup people.db copy.db"),
-):
-    app.command(epilog=f"Example: lssl-edge gallery {example}")(command)

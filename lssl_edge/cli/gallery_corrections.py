@@ -3,13 +3,13 @@
 import re
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
+import lssl_edge
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.text import counted
 from lssl_edge.base.times import clock_text, iso_time, parse_zone
-from lssl_edge.cli.gallery_arguments import File, People, TimeZone, Who
-from lssl_edge.cli.options import Json
+from lssl_edge.cli.options import File, Json, People, TimeZone, Who, option
 from lssl_edge.cli.output import print_json, print_table, report
 
 if TYPE_CHECKING:
@@ -24,16 +24,12 @@ def split(
     file: File,
     person: Who,
     sightings: Sightings,
-    to: Annotated[
-        str | None, Option(metavar="PERSON", help="Who gets them.", show_default="a new person")
-    ] = None,
+    to: Annotated[str | None, option("PERSON", "Who gets them.", default="a new person")] = None,
     json: Json = False,
 ) -> None:
     """Move sightings to a new person, or to another."""
-    from lssl_edge.gallery import Gallery
-
     keys = _keys(sightings)
-    with Gallery(file, mode="edit") as gallery:
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
         former = gallery.find(person)
         number = gallery.split(former, keys, to=to)
     text = f"Moved {counted(len(keys), 'sighting')} from person {former} to person {number}."
@@ -42,10 +38,8 @@ def split(
 
 def confirm(file: File, sightings: Sightings, json: Json = False) -> None:
     """Say that sightings are with the right person. They then stay there."""
-    from lssl_edge.gallery import Gallery
-
     keys = _keys(sightings)
-    with Gallery(file, mode="edit") as gallery:
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
         gallery.confirm(*keys)
     report(json, f"Confirmed {counted(len(keys), 'sighting')}.", sightings=list(map(str, keys)))
 
@@ -57,23 +51,15 @@ def differ(
     json: Json = False,
 ) -> None:
     """Say that two people are not the same. `watch` then never merges them."""
-    from lssl_edge.gallery import Gallery
-
-    with Gallery(file, mode="edit") as gallery:
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
         pair = [gallery.find(person), gallery.find(other)]
         gallery.differ(*pair)
     report(json, "People {} and {} will be kept apart.".format(*pair), people=pair)
 
 
-def dismiss(
-    file: File,
-    people: People,
-    json: Json = False,
-) -> None:
+def dismiss(file: File, people: People, json: Json = False) -> None:
     """Say that something is no person, such as a coat rack. It is then not counted."""
-    from lssl_edge.gallery import Gallery
-
-    with Gallery(file, mode="edit") as gallery:
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
         numbers = gallery.dismiss(*people)
     text = "\n".join(f"Dismissed {number}, which is no longer counted." for number in numbers)
     report(json, text, dismissed=numbers)
@@ -87,21 +73,17 @@ def remove(
     json: Json = False,
 ) -> None:
     """Erase a crop or a photo. This cannot be undone."""
-    from lssl_edge.gallery import Gallery
-
     if not (found := re.fullmatch(r"s?(\d{1,19})(?:-(\d))?", crop.strip())):
         raise InputError(f"{crop!r} is not a crop's id. `gallery crops` lists a person's.")
-    with Gallery(file, mode="edit") as gallery:
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
         gallery.remove_crop(int(found[1]), None if found[2] is None else int(found[2]))
     report(json, f"Erased {crop}.", removed=crop)
 
 
 def history(file: File, timezone: TimeZone = None, json: Json = False) -> None:
     """List the edits, latest first."""
-    from lssl_edge.gallery import Gallery
-
     zone = parse_zone(timezone)
-    with Gallery(file, mode="read") as gallery:
+    with lssl_edge.Gallery(file, mode="read") as gallery:
         edits = gallery.history()
     if json:
         rows = [
@@ -126,9 +108,7 @@ def undo(
     json: Json = False,
 ) -> None:
     """Take back a rename, merge, split, confirm, differ or dismiss."""
-    from lssl_edge.gallery import Gallery
-
-    with Gallery(file, mode="edit") as gallery:
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
         undone = gallery.undo(edit)
     report(json, f"Undid edit {undone.id}: {undone.kind} {_people(undone)}.", **_fields(undone))
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import lssl_edge
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.text import counted
 from lssl_edge.base.times import (
@@ -19,8 +20,7 @@ from lssl_edge.base.times import (
     parse_time,
     parse_zone,
 )
-from lssl_edge.cli.gallery_arguments import PERSON_HELP, File, TimeZone, Who
-from lssl_edge.cli.options import Json
+from lssl_edge.cli.options import PERSON_HELP, File, Json, TimeZone, Who, option
 from lssl_edge.cli.output import print_json, print_table, report, say
 
 if TYPE_CHECKING:
@@ -39,9 +39,7 @@ class By(str, Enum):
 
 def people(
     file: File,
-    sheet: Annotated[
-        str | None, Option(metavar="IMAGE", help="Also save a picture of the people.")
-    ] = None,
+    sheet: Annotated[str | None, option("IMAGE", "Also save a picture of the people.")] = None,
     dismissed: Annotated[
         bool, Option("--dismissed", help="List what has been dismissed instead.")
     ] = False,
@@ -50,10 +48,9 @@ def people(
 ) -> None:
     """List everyone, with when they were first and last seen."""
     from lssl_edge.apps.people_sheet import write_people_sheet
-    from lssl_edge.gallery import Gallery
 
     zone = parse_zone(timezone)
-    with Gallery(file, mode="read") as gallery:
+    with lssl_edge.Gallery(file, mode="read") as gallery:
         everyone = gallery.dismissed() if dismissed else gallery.people()
         if sheet is not None:
             write_people_sheet(gallery, everyone, sheet)
@@ -82,11 +79,10 @@ def sightings(
     json: Json = False,
 ) -> None:
     """List who was seen on which camera, and when."""
-    from lssl_edge.gallery import Gallery
     from lssl_edge.gallery.storage import reads
 
     zone = parse_zone(timezone)
-    with Gallery(file, mode="read") as gallery:
+    with lssl_edge.Gallery(file, mode="read") as gallery:
         seen = gallery.sightings(person, **_period(since, until, zone))
         names = gallery.ask(reads.names)
     if json:
@@ -127,13 +123,11 @@ def visits(
     json: Json = False,
 ) -> None:
     """Count unique visitors, returns and dwell times."""
-    from lssl_edge.gallery import Gallery
-
     if csv and json:
         raise InputError("--csv and --json are two formats. Give one.")
     zone, gap_s = parse_zone(timezone), parse_duration(gap)
     period = _period(since, until, zone)
-    with Gallery(file, mode="read") as gallery:
+    with lssl_edge.Gallery(file, mode="read") as gallery:
         counts = gallery.visits(by.value, zone=zone, staff=staff, gap_s=gap_s, **period)
     rows, total = [_fields(row, zone) for row in counts.rows], _fields(counts.total, zone)
     if json:
@@ -149,18 +143,15 @@ def visits(
 def crops(
     file: File,
     person: Who,
-    sheet: Annotated[
-        str | None, Option(metavar="IMAGE", help="Also save a picture of them, numbered.")
-    ] = None,
+    sheet: Annotated[str | None, option("IMAGE", "Also save a picture of them, numbered.")] = None,
     timezone: TimeZone = None,
     json: Json = False,
 ) -> None:
     """List a person's crops and photos. `remove` takes their ids."""
     from lssl_edge.apps.people_sheet import write_crops_sheet
-    from lssl_edge.gallery import Gallery
 
     zone = parse_zone(timezone)
-    with Gallery(file, mode="read") as gallery:
+    with lssl_edge.Gallery(file, mode="read") as gallery:
         templates = list(gallery.templates(person))
         if sheet is not None:
             write_crops_sheet(gallery, templates, sheet)
@@ -183,9 +174,7 @@ def export(
     json: Json = False,
 ) -> None:
     """Write the crops, with a manifest that `train` reads."""
-    from lssl_edge.gallery import Gallery
-
-    with Gallery(file, mode="read") as gallery:
+    with lssl_edge.Gallery(file, mode="read") as gallery:
         count = gallery.export(folder)
     manifest = str(Path(folder, "manifest.csv"))
     report(json, f"Wrote {counted(count, 'crop')} and {manifest}", crops=count, manifest=manifest)
@@ -197,9 +186,7 @@ def backup(
     json: Json = False,
 ) -> None:
     """Copy the gallery to a file that only you can read."""
-    from lssl_edge.gallery import Gallery
-
-    with Gallery(file, mode="read") as gallery:
+    with lssl_edge.Gallery(file, mode="read") as gallery:
         gallery.backup(copy)
     report(json, f"Wrote {copy}", backup=copy)
 

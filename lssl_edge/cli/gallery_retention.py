@@ -3,17 +3,15 @@
 import re
 import sys
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option, confirm
 
+import lssl_edge
 from lssl_edge.base.errors import InputError, LsslEdgeError
 from lssl_edge.base.text import counted
 from lssl_edge.base.times import duration_text, parse_duration
-from lssl_edge.cli.output import plain, remark
-
-if TYPE_CHECKING:
-    from lssl_edge.gallery import Gallery
+from lssl_edge.cli.output import note, plain, remark
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Erase without asking.")]
 
@@ -28,7 +26,7 @@ def parse_period(text: str) -> float | None:
     return seconds
 
 
-def agree_to_period(gallery: "Gallery", text: str, *, yes: bool) -> None:
+def agree_to_period(gallery: "lssl_edge.Gallery", text: str, *, yes: bool) -> None:
     """Raise unless the user wants all that a new retention period would erase."""
     if (seconds := parse_period(text)) is None or seconds == gallery.retention_s:
         return
@@ -38,10 +36,9 @@ def agree_to_period(gallery: "Gallery", text: str, *, yes: bool) -> None:
         remedy = f"Write {found[1]}min for minutes, or {found[1]}mo for months."
         if people or sightings:
             raise InputError(f"{text!r} would erase {erased(people, sightings)}. {remedy}")
-        remark(f"note: {text!r} is taken as minutes. {remedy}")
+        note(f"{text!r} is taken as minutes. {remedy}")
     if people or sightings:
-        loss = f"Keeping only {duration_text(seconds)} erases {erased(people, sightings)}."
-        remark(loss)
+        remark(f"Keeping only {duration_text(seconds)} erases {erased(people, sightings)}.")
         agree("Erase them for good?", yes=yes)
 
 

@@ -3,19 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
+import lssl_edge
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.text import counted
 from lssl_edge.cli import options as shared
 from lssl_edge.cli.output import note, print_json, print_table, remark, say
-
-if TYPE_CHECKING:
-    from lssl_edge.model.metadata import ModelInfo
-
-EXAMPLE = "Example: lssl-edge inspect model.onnx --map site.svg"
 
 
 def inspect(
@@ -27,9 +23,7 @@ def inspect(
     json: shared.Json = False,
 ) -> None:
     """Describe a model: its inputs, its training and its site."""
-    from lssl_edge.model.matcher import Matcher
-
-    info = Matcher(model, threads=1).info
+    info = lssl_edge.Matcher(model, threads=1).info
     if site_map:
         _write_map(site_map, model, _site_of(info))
     report_model(model, info, json)
@@ -43,7 +37,7 @@ def inspect(
 
 
 def report_model(
-    path: str | Path, info: "ModelInfo", json: bool, *, verb: str = "", **more: Any
+    path: str | Path, info: "lssl_edge.ModelInfo", json: bool, *, verb: str = "", **more: Any
 ) -> None:
     """Print a model's information. `more` goes into the JSON."""
     size = None if path == "starter" else Path(path).stat().st_size
@@ -55,10 +49,10 @@ def report_model(
         say(f"{verb}{path}" + (f" ({size / 1e6:.2f} MB)" if size else ""))
         print_table((), [(f"  {name}", text) for name, text in _facts(info)])
     for warning in info.warnings:
-        note(f"{warning}")
+        note(warning)
 
 
-def _site_of(info: "ModelInfo") -> dict[str, Any]:
+def _site_of(info: "lssl_edge.ModelInfo") -> dict[str, Any]:
     """The site model's cameras and routes, without the counts behind them."""
     from lssl_edge.model.site import Site
 
@@ -117,7 +111,7 @@ def _write_map(path: Path, model: str, site: dict[str, Any]) -> None:
     write_atomically(check_output(path, unlike=[model]), site_map_svg(site).encode())
 
 
-def _facts(info: "ModelInfo") -> Iterator[tuple[str, str]]:
+def _facts(info: "lssl_edge.ModelInfo") -> Iterator[tuple[str, str]]:
     if info.input == "pixels":
         yield "takes", "probe_rgb, gallery_rgb: uint8 [N,H,W,3], RGB, any size"
     else:

@@ -4,11 +4,10 @@ from typing import Annotated
 
 from typer import Argument
 
+import lssl_edge
 from lssl_edge.base.text import counted
 from lssl_edge.cli import options as shared
-from lssl_edge.cli.output import print_json, progress_bars, remark, report_skipped, say
-
-EXAMPLE = "Example: lssl-edge link model.onnx tracks.csv -o people.csv"
+from lssl_edge.cli.output import progress_bars, remark, report, report_skipped
 
 _DATA = "Folders of crops, manifests or feature files, with tracks."
 
@@ -22,16 +21,16 @@ def link(
 ) -> None:
     """Say which of your own tracker's tracks show the same person."""
     from lssl_edge.apps.link import link_dataset
-    from lssl_edge.datasets import load_dataset
-    from lssl_edge.model.matcher import Matcher
 
-    matcher, dataset = Matcher(model, threads=1), load_dataset(*data, labels=labels)
+    matcher, dataset = (
+        lssl_edge.Matcher(model, threads=1),
+        lssl_edge.load_dataset(*data, labels=labels),
+    )
     remark(dataset.describe())
     with progress_bars() as progress:
         table = link_dataset(matcher, dataset, output, progress=progress, on_skip=report_skipped)
     people = len({row.person for row in table} - {None})
-    if json:
-        print_json({"output": str(output), "tracks": len(table), "people": people})
-    else:
-        found = counted(len(table), "track"), counted(people, "person", "people")
-        say(f"Wrote {output}: {found[0]} of {found[1]}.")
+    text = (
+        f"Wrote {output}: {counted(len(table), 'track')} of {counted(people, 'person', 'people')}."
+    )
+    report(json, text, output=str(output), tracks=len(table), people=people)

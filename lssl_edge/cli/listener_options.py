@@ -1,7 +1,5 @@
 """The options by which `watch` tells others what it sees."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,11 +7,9 @@ from typer import Option
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.cli.options import option
-from lssl_edge.cli.serve import ADDRESS_HELP, announce, open_server
+from lssl_edge.cli.serve import ADDRESS_HELP
 
 if TYPE_CHECKING:
-    from lssl_edge.apps.serving.routes import Model
-    from lssl_edge.apps.serving.server import Server
     from lssl_edge.apps.watching.listener import Listener
 
 
@@ -40,25 +36,3 @@ class ListenerOptions:
         from lssl_edge.apps.watching.sending.sender import Sender
 
         return [Sender(self.mqtt, self.webhook or (), thumbnails=self.thumbnails)]
-
-    def server(self, gallery: str | None) -> "AbstractContextManager[Server | None]":
-        """The page's port, if it is asked for."""
-        return nullcontext() if self.serve is None else closing(open_server(self.serve, gallery))
-
-
-@contextmanager
-def page_listeners(
-    server: "Server | None",
-    reidentifier: "Model",
-    gallery: str | None,
-    cameras: Sequence[str],
-) -> "Iterator[list[Listener]]":
-    """Serve the page, if there is a server, and give what feeds it the cameras."""
-    if server is None:
-        yield []
-        return
-    from lssl_edge.apps.serving.page import serving_cameras
-
-    with serving_cameras(server, reidentifier, gallery, cameras) as live:
-        announce(server)
-        yield [live]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+import lssl_edge
 from lssl_edge.base.errors import InputError
 from lssl_edge.cli import options as shared
 from lssl_edge.cli import video_options as video
@@ -23,7 +24,6 @@ from lssl_edge.cli.output import (
 if TYPE_CHECKING:
     from lssl_edge.apps.match import Match, Probes
 
-EXAMPLE = "Example: lssl-edge match model.onnx probe.png crops/ --top 5"
 
 _GALLERY = "Images, folders, manifests, feature files, videos, or one gallery file."
 _FALSE_ACCEPT = 0.01  # as MATCH_FALSE_ACCEPT, whose module would make --help load NumPy
@@ -53,7 +53,6 @@ def match(
     from lssl_edge.base.kinds import kind_of
     from lssl_edge.datasets import load_samples
     from lssl_edge.model.evidence import acceptance_threshold
-    from lssl_edge.model.matcher import Matcher
 
     rate = _FALSE_ACCEPT if false_accept is None else false_accept
     acceptance_threshold(1, rate)
@@ -62,7 +61,7 @@ def match(
             f"{probe}: is {kind_of(probe) or 'a gallery'}, but the photo comes first. "
             "Give MODEL, then the photo to search for, then where to search."
         )
-    matcher = Matcher(model, threads=threads, provider=provider)
+    matcher = lssl_edge.Matcher(model, threads=threads, provider=provider)
     probes = lookup.Probes.read(load_samples(probe), shared.parse_box(box), report_skipped)
     if box is None:
         probes = _people_in(probes, footage, threads, provider)

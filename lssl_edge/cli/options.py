@@ -37,6 +37,14 @@ Labels = Annotated[Path | None, option("FILE", "A label for each row of DATA."),
 Pairs = Annotated[Path | None, option("FILE", "A pair list, or LFW's pairs.txt."), Takes.PATH]
 Box = Annotated[str | None, option("X1,Y1,X2,Y2", "The person's box in the photo.")]
 
+PERSON_HELP = "A number from `gallery list`, or a name."
+File = Annotated[str, Argument(metavar="FILE", help="A gallery file, or a postgresql:// URL.")]
+Who = Annotated[str, Argument(metavar="PERSON", help=PERSON_HELP)]
+People = Annotated[list[str], Argument(metavar="PERSON...", help=PERSON_HELP)]
+TimeZone = Annotated[
+    str | None, option("NAME", "Such as Europe/Paris or UTC.", default="this machine's")
+]
+
 
 def parse_size(flag: str, text: str) -> tuple[int, int]:
     """The height and the width that `WxH` gives."""

@@ -32,7 +32,7 @@ def prepare_streams() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if sys.stderr is not None:
         sys.stderr = _WithoutCredentials(sys.stderr)
-    warnings.showwarning = lambda message, *_, **__: remark(f"note: {message}")
+    warnings.showwarning = lambda message, *_, **__: note(str(message))
 
 
 def plain(text: object) -> str:

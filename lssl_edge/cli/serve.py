@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+import lssl_edge
 from lssl_edge.base.errors import LsslEdgeError
-from lssl_edge.cli.gallery_arguments import File
+from lssl_edge.cli.options import File
 from lssl_edge.cli.video_options import stop_on_signals
 
 if TYPE_CHECKING:
@@ -25,9 +26,8 @@ def serve(
     """Name, correct and count people on a page in a browser."""
     with stop_on_signals() as stop, closing(open_server(address, file)) as server:
         from lssl_edge.apps.serving.page import serving_gallery
-        from lssl_edge.model.matcher import Matcher
 
-        with serving_gallery(server, file, None if model is None else Matcher(model)):
+        with serving_gallery(server, file, None if model is None else lssl_edge.Matcher(model)):
             announce(server)
             while not stop.wait(1):  # On Windows, a wait without end would not hear Ctrl-C.
                 pass

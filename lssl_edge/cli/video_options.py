@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
+import lssl_edge
 from lssl_edge.base.errors import InputError
 from lssl_edge.cli.options import Takes, option
 from lssl_edge.cli.output import remark
 
 if TYPE_CHECKING:
-    from lssl_edge.detection.footage import FootageOptions
     from lssl_edge.sources.frame import Health
 
 
@@ -82,12 +82,10 @@ class VideoOptions:
 
     def for_library(
         self, threads: int | None = None, provider: str | None = None
-    ) -> "FootageOptions":
+    ) -> "lssl_edge.FootageOptions":
         """The library's options, in which those that were not given keep their defaults."""
-        from lssl_edge.detection.footage import FootageOptions
-
         given = {name: value for name, value in vars(self).items() if value is not None}
-        return FootageOptions(**given, threads=threads, provider=provider)
+        return lssl_edge.FootageOptions(**given, threads=threads, provider=provider)
 
     def as_flags(self) -> list[str]:
         """The options that were given, as words for another command."""

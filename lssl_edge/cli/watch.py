@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,24 +10,25 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+import lssl_edge
 from lssl_edge.base.errors import InputError
+from lssl_edge.base.files import PathLike, check_output
 from lssl_edge.base.progress import silent
 from lssl_edge.base.times import clock_text, duration_text
 from lssl_edge.cli import options as shared
 from lssl_edge.cli import video_options as video
-from lssl_edge.cli.backbone_options import BackboneOptions
 from lssl_edge.cli.command import line_to_paste
 from lssl_edge.cli.gallery_retention import agree_to_period, parse_period
-from lssl_edge.cli.listener_options import ListenerOptions, page_listeners
+from lssl_edge.cli.listener_options import ListenerOptions
 from lssl_edge.cli.option_groups import with_option_groups
 from lssl_edge.cli.options import Takes, option
 from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, say
+from lssl_edge.cli.serve import announce, open_server
+from lssl_edge.cli.train_options import BackboneOptions
 
 if TYPE_CHECKING:
     from lssl_edge.apps.watching import Notice, Summary
-    from lssl_edge.base.files import PathLike
 
-EXAMPLE = "Example: lssl-edge watch starter video.avi --video out.mp4"
 
 _SOURCES = "Videos, folders, webcam numbers, or rtsp://, rtmp:// or http:// addresses."
 _RATE = "The chance that a stranger is taken for a returning person (0.05). Names get a fifth."
@@ -89,9 +90,6 @@ def watch(
         from lssl_edge.apps.watching.outputs import Outputs, check_outputs
         from lssl_edge.base.kinds import refuse_replacing
         from lssl_edge.detection.footage import input_files, plan_feed
-        from lssl_edge.gallery import Gallery
-        from lssl_edge.identity.reidentifier import Reidentifier
-        from lssl_edge.model.matcher import Matcher
 
         options = footage.for_library(threads, provider)
         window_s = _period("--window", window)
@@ -99,7 +97,7 @@ def watch(
         if known_only and gallery is None:
             raise InputError("--known-only needs enrolled people. Give their --gallery.")
         if known_only:  # The gallery must exist: a mistyped name would create an empty one.
-            Gallery(gallery, mode="read").close()
+            lssl_edge.Gallery(gallery, mode="read").close()
         outputs = Outputs(tracks, video_file, sheet, show)
         feed = plan_feed(sources, options)
         separate = [_apart_cameras(text, feed.cameras) for text in apart or ()]
@@ -110,15 +108,16 @@ def watch(
         if learn is not None:
             others = [*input_files(feed, options), network.backbone]
             _check_learning(learn, gallery, others, known_only=known_only)
-        senders = audience.senders()
-        notify = _print_json_notice if json else _print_notice
+        listeners = audience.senders()
+        notify = partial(_print_notice, json)
 
-        load = partial(Matcher, threads=threads, provider=provider)
+        load = partial(lssl_edge.Matcher, threads=threads, provider=provider)
         with ExitStack() as stack:
-            server = stack.enter_context(audience.server(gallery))
+            if audience.serve is not None:  # first, so that a taken port makes no gallery
+                server = stack.enter_context(closing(open_server(audience.serve, gallery)))
             first, learners = network.in_place_of(model), []
             first = first if learn is None else model_to_begin_with(first, learn)
-            reidentifier = Reidentifier(
+            reidentifier = lssl_edge.Reidentifier(
                 load(first),
                 gallery,
                 false_accept=false_accept,
@@ -130,7 +129,12 @@ def watch(
             if learn is not None and gallery is not None:
                 learners = [Learner(reidentifier, first, gallery, learn, load)]
                 stack.callback(learners[0].finish)
-            page = stack.enter_context(page_listeners(server, reidentifier, gallery, feed.cameras))
+            if audience.serve is not None:
+                from lssl_edge.apps.serving.page import serving_cameras
+
+                page = serving_cameras(server, reidentifier, gallery, feed.cameras)
+                listeners.append(stack.enter_context(page))
+                announce(server)
             if retention is not None:
                 agree_to_period(reidentifier.gallery, retention, yes=False)
                 reidentifier.gallery.set_retention(retention_s)
@@ -144,7 +148,7 @@ def watch(
                     notify=notify,
                     progress=progress,
                     stop=stop,
-                    listeners=[*senders, *page, *learners],
+                    listeners=[*listeners, *learners],
                 )
             for learner in learners:
                 learner.learn_once_more(notify, stop)
@@ -185,10 +189,8 @@ def print_summary(summary: "Summary") -> None:
 
 
 def _check_learning(
-    learn: str, gallery: str | None, others: "list[PathLike | None]", *, known_only: bool
+    learn: str, gallery: str | None, others: list[PathLike | None], *, known_only: bool
 ) -> None:
-    from lssl_edge.base.files import check_output
-
     if gallery is None:
         raise InputError("--learn trains on the people in a gallery. Add --gallery people.db.")
     if known_only:
@@ -217,14 +219,12 @@ def _period(name: str, text: str) -> float | None:
         raise InputError(f"{name}: {error}") from None
 
 
-def _print_json_notice(notice: "Notice") -> None:
-    print_json(notice.as_json())
-
-
-def _print_notice(notice: "Notice") -> None:
+def _print_notice(json: bool, notice: "Notice") -> None:
     """Who came goes to stdout and all else to stderr, so that a service can log only the latter."""
     is_logged = notice.kind == "health" and not sys.stderr.isatty()  # It would flood a terminal.
-    if is_logged or notice.kind not in video.ROUTINE:
+    if json:
+        print_json(notice.as_json())
+    elif is_logged or notice.kind not in video.ROUTINE:
         camera = f"{notice.camera}: " if notice.camera else ""
         line = f"{clock_text(notice.time_s)}  {camera}{notice.message}"
         (say if "person" in notice.details else remark)(line)
