@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from lssl_edge.apps.embedder import EmbedderInfo
 
 
-_OTHER_FORMATS = (".tflite", ".pt", ".pth", ".engine", ".trt", ".mlmodel", ".xml", ".rknn", ".ort")
-
-
 def export(
     model: shared.Model,
     output: shared.Output,
@@ -41,35 +38,27 @@ def export(
     json: shared.Json = False,
 ) -> None:
     """Write a model again: with pixels in, in int8, or for a tracker."""
-    if output.suffix.lower() in _OTHER_FORMATS:
+    if output.suffix.lower() != ".onnx":
         note(f"{output}: export writes only ONNX, whatever the name. Convert that.")
-    if embedder is not None:
-        if input is not None:
-            raise InputError("an embedder always takes images. Leave --input out.")
-
-        written = lssl_edge.export_embedder(
-            model,
-            output,
-            embedder.lower(),
-            size=None if size is None else shared.parse_size("--size", size),
-            int8=int8,
-            false_match_rate=0.01 if false_match_rate is None else false_match_rate,
-        )
-        _report_embedder(output, written, json)
+    if embedder is None:
+        if size is not None or false_match_rate is not None:
+            raise InputError("--size and --false-match-rate describe an embedder. Add --embedder.")
+        info = lssl_edge.export_model(model, output, input=input, int8=int8)
+        report_model(output, info, json, verb="Wrote ")
+        if info.int8 and not int8:
+            note(f"{model} is int8, so the result is too. For float, export the original.")
         return
-    if size is not None or false_match_rate is not None:
-        raise InputError("--size and --false-match-rate describe an embedder. Add --embedder.")
-    from lssl_edge.apps.convert import convert
-
-    info, cost = convert(model, output, input, int8)
-    report_model(output, info, json, verb="Wrote ", int8_cost=cost and asdict(cost))
-    if cost and not json:
-        say(
-            f"int8 moves the scores of synthetic samples by {cost.score:.2%} of their spread, and "
-            f"evidence by {cost.evidence:.3f}; {cost.same_best_match:.0%} keep their best match."
-        )
-    if info.int8 and not int8:
-        note(f"{model} is int8, so the result is too. For float, export the original.")
+    if input is not None:
+        raise InputError("an embedder always takes images. Leave --input out.")
+    written = lssl_edge.export_embedder(
+        model,
+        output,
+        embedder.lower(),
+        size=None if size is None else shared.parse_size("--size", size),
+        int8=int8,
+        false_match_rate=0.01 if false_match_rate is None else false_match_rate,
+    )
+    _report_embedder(output, written, json)
 
 
 def _report_embedder(path: Path, info: "EmbedderInfo", json: bool) -> None:

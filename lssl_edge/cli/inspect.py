@@ -36,15 +36,11 @@ def inspect(
         remark(f"Wrote {site_map}")
 
 
-def report_model(
-    path: str | Path, info: "lssl_edge.ModelInfo", json: bool, *, verb: str = "", **more: Any
-) -> None:
-    """Print a model's information. `more` goes into the JSON."""
+def report_model(path: str | Path, info: "lssl_edge.ModelInfo", json: bool, verb: str = "") -> None:
+    """Print a model's information."""
     size = None if path == "starter" else Path(path).stat().st_size
     if json:
-        print_json(
-            {"model": str(path), "bytes": size, **asdict(info), "site": _site_of(info), **more}
-        )
+        print_json({"model": str(path), "bytes": size, **asdict(info), "site": _site_of(info)})
     else:
         say(f"{verb}{path}" + (f" ({size / 1e6:.2f} MB)" if size else ""))
         print_table((), [(f"  {name}", text) for name, text in _facts(info)])

@@ -56,10 +56,7 @@ def test_an_unreadable_image_changes_nothing_in_the_model(site, cli, tmp_path):
 
 
 def test_both_kinds_of_model_find_the_same_matches(run):
-    exported = as_json(
-        run("export", "model.onnx", "-o", "small.onnx", "--input", "pixels", "--int8", "--json")
-    )
-    assert 0 < exported["int8_cost"]["score"] < 0.05
+    run("export", "model.onnx", "-o", "small.onnx", "--input", "pixels", "--int8")
     for model in ("model.onnx", "small.onnx"):
         result = run("match", model, PROBE, "crops", "--top", 3, "--json")
         found = as_json(result)
