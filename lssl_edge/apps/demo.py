@@ -1,36 +1,33 @@
 """A first run: train on footage and watch it, on a user's video or on a synthetic site."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from statistics import multimode
 
-from lssl_edge.apps.demo_truth import Drawn, look_alikes_found, write_look_alikes
+import numpy as np
+
 from lssl_edge.apps.watching import Outputs, Summary
 from lssl_edge.apps.watching.loop import watch_feed
 from lssl_edge.apps.watching.outputs import check_outputs
+from lssl_edge.base.arrays import Ints
+from lssl_edge.base.boxes import iou
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike, check_output, write_atomically
 from lssl_edge.base.progress import Progress, silent
 from lssl_edge.detection.footage import FootageOptions, plan_feed
-from lssl_edge.detection.mot import read_mot
+from lssl_edge.detection.mot import MotBoxes, read_mot
 from lssl_edge.drawing.site_map import site_map_svg
-from lssl_edge.evaluation.idf1 import IdentityScore, score_cameras
+from lssl_edge.evaluation.idf1 import MIN_IOU, score_cameras
 from lssl_edge.identity.reidentifier import Reidentifier
-from lssl_edge.model.matcher import Matcher
 from lssl_edge.model.metadata import ModelInfo
 from lssl_edge.model.site import Site
 from lssl_edge.sources.frame import Notify, ignore
-from lssl_edge.synthetic.building import CAMERAS, Building
+from lssl_edge.synthetic.building import CAMERAS, LOOK_ALIKES, Building
 from lssl_edge.training.footage import train_from_feed
 
-
-@dataclass(frozen=True)
-class Truth:
-    """The identities on the synthetic site, against those that were drawn."""
-
-    score: IdentityScore
-    look_alikes_found: int
-    look_alikes: int
+GALLERY, MODEL = "synthetic.db", "model.onnx"
+"""Files in a demo's folder. Nobody asked for real people to be kept, so they get no gallery."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +36,8 @@ class Demo:
 
     model: ModelInfo
     summary: Summary
-    truth: Truth | None = None
-    gallery: Path | None = None
-    """Only synthetic people are kept in one, since nobody asked for real ones to be."""
-
-    @property
-    def model_file(self) -> Path:
-        return next(path for path in self.summary.files if path.suffix == ".onnx")
+    truth: dict[str, float] | None = None
+    """On the synthetic site: the identities, against those that were drawn."""
 
 
 def demo_on_video(
@@ -65,7 +57,7 @@ def demo_on_video(
             "a live camera never ends. Add --seconds 60 to train, then watch, so long."
         )
     folder = _made(folder)
-    model = folder / "model.onnx"
+    model = folder / MODEL
     outputs = Outputs(folder / "tracks.txt", folder / "watched.mp4", folder / "people.png")
     check_outputs(outputs, feed, options, model)
     info = train_from_feed(feed, check_output(model), None, options, progress, notify)
@@ -85,23 +77,50 @@ def demo_on_video(
 def demo_on_scene(folder: PathLike, *, progress: Progress = silent) -> Demo:
     """Draw a building's footage of synthetic people, run the demo on it, and score the result."""
     folder, building = _made(folder), Building()
-    videos = [folder / f"{camera}.avi" for camera in CAMERAS]
-    drawn = [Drawn(camera) for camera in CAMERAS]
+    videos, gallery = [folder / f"{camera}.avi" for camera in CAMERAS], folder / GALLERY
+    drawn = []
     for camera, video in enumerate(videos):
         progress("Drawing synthetic footage", camera, len(videos))
-        building.write_video(camera, video, drawn[camera].add)
+        drawn.append(_as_mot(building.write_video(camera, video)))
     progress("Drawing synthetic footage", len(videos), len(videos))
-    gallery, picture = folder / "synthetic.db", folder / "matches.png"
     for suffix in ("", "-journal"):  # An earlier demo's gallery would recall its answers.
         check_output(f"{gallery}{suffix}").unlink(missing_ok=True)
     options = FootageOptions(start_time="10min")  # ago, so that it has ended by now
     demo = demo_on_video(videos, folder, options, gallery=gallery, progress=progress)
     given = [read_mot(folder / f"tracks-{camera}.txt") for camera in CAMERAS]
-    seen = [each for own, boxes in zip(drawn, given, strict=True) for each in own.sightings(boxes)]
-    write_look_alikes(picture, Matcher(folder / "model.onnx"), seen)
-    truth = Truth(score_cameras([own.boxes() for own in drawn], given), *look_alikes_found(seen))
-    files = (*videos, *demo.summary.files, picture, gallery)
-    return Demo(demo.model, replace(demo.summary, files=files), truth, gallery)
+    score = score_cameras(drawn, given)
+    truth = asdict(score) | {
+        "idf1": round(100 * score.idf1, 1),
+        "look_alikes": np.size(LOOK_ALIKES),
+        "look_alikes_found": look_alikes_found(list(map(_taken_for, drawn, given))),
+    }
+    files = (*videos, *demo.summary.files, gallery)
+    return Demo(demo.model, replace(demo.summary, files=files), truth)
+
+
+def look_alikes_found(cameras: list[dict[int, int | None]]) -> int:
+    """How many look-alikes have one identity that nobody else has. Each camera is `_taken_for`."""
+    pairs, found = [pair for camera in cameras for pair in camera.items()], 0
+    for look_alike in np.ravel(LOOK_ALIKES):
+        own = {given for person, given in pairs if person == look_alike}
+        others = {given for person, given in pairs if person != look_alike}
+        found += len(own) == 1 and own.isdisjoint({None, *others})
+    return found
+
+
+def _taken_for(drawn: MotBoxes, given: MotBoxes) -> dict[int, int | None]:
+    """Who `watch` mostly took each drawn person for. Nobody passes a camera twice."""
+    same = (drawn.frame[:, None] == given.frame) & (
+        iou(drawn.boxes_xyxy, given.boxes_xyxy) >= MIN_IOU
+    )
+    return {
+        person: max(multimode(given.track[same[drawn.track == person].any(axis=0)]), default=None)
+        for person in np.unique(drawn.track).tolist()
+    }
+
+
+def _as_mot(rows: Ints) -> MotBoxes:
+    return MotBoxes(rows[:, 0], rows[:, 1], rows[:, 2:].astype(float), np.ones(len(rows)))
 
 
 def _made(folder: PathLike) -> Path:

@@ -9,7 +9,9 @@ from typer import Option
 
 import lssl_edge
 from lssl_edge.base.errors import InputError
+from lssl_edge.base.files import check_output, write_atomically
 from lssl_edge.base.text import counted
+from lssl_edge.base.times import duration_text
 from lssl_edge.cli import options as shared
 from lssl_edge.cli.output import note, print_json, print_table, remark, say
 
@@ -28,7 +30,8 @@ def inspect(
         _write_map(site_map, model, _site_of(info))
     report_model(model, info, json)
     if info.site and not json:
-        _print_site(_site_of(info))
+        _print_cameras(_site_of(info))
+        print_routes(info)
         if followed := info.training.get("tracks_followed"):
             kept = info.training["tracks"]
             say(f"Training kept {kept:,} of {followed:,} tracks, so the site is busier than this.")
@@ -58,18 +61,10 @@ def _site_of(info: "lssl_edge.ModelInfo") -> dict[str, Any]:
     return summary
 
 
-def _print_site(site: dict[str, Any]) -> None:
-    from lssl_edge.base.times import duration_text
-    from lssl_edge.drawing.site_links import main_links
+def _print_cameras(site: dict[str, Any]) -> None:
     from lssl_edge.drawing.site_map import rate_text
 
-    def usual(route: Mapping[str, Any]) -> str:
-        if route["overlap"]:
-            return "none: the views overlap"
-        low, median, high = (duration_text(route[key]) for key in ("low_s", "median_s", "high_s"))
-        return median if low == high else f"{median} (half take {low} to {high})"
-
-    away = {route["to"]: usual(route) for route in site["routes"] if route["from"] == route["to"]}
+    away = {route["to"]: _usual(route) for route in site["routes"] if route["from"] == route["to"]}
     say("")
     print_table(
         ("camera", "sightings", "new people an hour", "seen before", "back at this camera after"),
@@ -84,17 +79,29 @@ def _print_site(site: dict[str, Any]) -> None:
             for camera in site["cameras"]
         ],
     )
-    routes = [route for link in main_links(site) for route in link.routes]
-    if routes:
+
+
+def print_routes(info: "lssl_edge.ModelInfo") -> None:
+    """The usual walks between cameras, if the model knows any."""
+    from lssl_edge.drawing.site_links import main_links
+
+    site = _site_of(info)
+    if shown := [route for link in main_links(site) for route in link.routes]:
         say("")
-        rows = [(r["from"], r["to"], f"{r['walks']:,}", usual(r)) for r in routes]
+        rows = [(r["from"], r["to"], f"{r['walks']:,}", _usual(r)) for r in shown]
         print_table(("from", "to", "walks", "usual walking time"), rows)
-    if others := len(site["routes"]) - len(away) - len(routes):
-        say(f"Rare or indirect routes: {others} more, which --json lists.")
+    if others := sum(route["from"] != route["to"] for route in site["routes"]) - len(shown):
+        say(f"Rare or indirect routes: {others} more, which `inspect --json` lists.")
+
+
+def _usual(route: Mapping[str, Any]) -> str:
+    if route["overlap"]:
+        return "none: the views overlap"
+    low, median, high = (duration_text(route[key]) for key in ("low_s", "median_s", "high_s"))
+    return median if low == high else f"{median} (half take {low} to {high})"
 
 
 def _write_map(path: Path, model: str, site: dict[str, Any]) -> None:
-    from lssl_edge.base.files import check_output, write_atomically
     from lssl_edge.drawing.site_map import site_map_svg
 
     if path.suffix.lower() != ".svg":

@@ -1,7 +1,7 @@
 """Synthetic footage: drawn people walk past fixed cameras, and the truth is known."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -76,15 +76,18 @@ class BaseScene(ABC):
             boxes = table[:, :4].astype(np.float32)
             yield SceneFrame(photograph(view, camera), boxes, table[:, 4], table[:, 5], time_s)
 
-    def write_video(
-        self, camera: int, path: PathLike, on_frame: Callable[[SceneFrame], None] | None = None
-    ) -> None:
-        """Write one camera's frames, in the format that the name's suffix stands for."""
+    def write_video(self, camera: int, path: PathLike) -> Ints:
+        """Write one camera's frames, in the format that the name's suffix stands for.
+
+        Returns `[N,6]` true boxes: the frame's number from 1, the person, and the box's corners.
+        """
+        rows = []
         with open_video_writer(path, self.fps) as writer:
-            for frame in self.frames(camera):
+            for number, frame in enumerate(self.frames(camera), 1):
                 writer.write(frame.frame_bgr, frame.time_s)
-                if on_frame:
-                    on_frame(frame)
+                boxes = zip(frame.people, frame.boxes_xyxy, strict=True)
+                rows += [(number, person, *box) for person, box in boxes]
+        return np.array(rows, np.int64)
 
     def _draw(self, view: Floats, crossing: Crossing, time_s: float) -> tuple[int, ...] | None:
         """Draw a visitor who is in view, and return their box if enough of it shows."""

@@ -1,11 +1,10 @@
 import json
 import shlex
 
-import cv2
 import pytest
 
 from lssl_edge import Gallery, Matcher
-from lssl_edge.apps.demo_truth import TrueSighting, look_alikes_found
+from lssl_edge.apps.demo import look_alikes_found
 from lssl_edge.model.site import Site
 from lssl_edge.synthetic.scene import Scene
 
@@ -26,7 +25,6 @@ def test_the_synthetic_demo_learns_the_walks_and_tells_look_alikes_apart(cli, tm
     drawn_s = {("entrance", "hall"): 2.6, ("entrance", "cafe"): 7.6}  # with the picture's margins
     assert walks_s == pytest.approx(drawn_s, abs=1)
     assert "cafe" in (folder / "site.svg").read_text()
-    assert cv2.imread(str(folder / "matches.png")).std() > 20
     with Gallery(folder / "synthetic.db", mode="read") as gallery:
         assert len(gallery.people()) == 13
 
@@ -37,9 +35,8 @@ def test_the_synthetic_demo_learns_the_walks_and_tells_look_alikes_apart(cli, tm
     ids=["right", "swapped", "missed", "split", "shared with a stranger"],
 )
 def test_a_look_alike_counts_only_with_one_identity_of_their_own(changed, found):
-    sightings = [TrueSighting("entrance", p, p, 0, 1, None) for p in range(13)]
-    sightings += [TrueSighting("hall", p, changed.get(p, p), 5, 6, None) for p in range(13)]
-    assert look_alikes_found(sightings) == (found, 4)
+    entrance, hall = {p: p for p in range(13)}, {p: changed.get(p, p) for p in range(13)}
+    assert look_alikes_found([entrance, hall]) == found
 
 
 def test_a_video_is_trained_on_and_watched_and_the_next_command_runs(cli, tmp_path):
