@@ -1,23 +1,18 @@
 """The photos that a person is enrolled from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from lssl_edge.apps.photos import Find, person_in
 from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import InputError
-from lssl_edge.base.files import PathLike
 from lssl_edge.datasets import Skipped, load_samples
 from lssl_edge.datasets.images import read_batches
-from lssl_edge.features import crop_boxes
 from lssl_edge.gallery.gallery import spread
 from lssl_edge.gallery.storage.codec import shrink
 
 
 def read_photos(
-    given: Sequence[PathLike],
-    box_xyxy: Sequence[float] | None,
-    find: Find | None,
-    tell: Callable[[str], None],
+    given: list[str], box_xyxy: list[float] | None, find: Find | None, tell: Callable[[str], None]
 ) -> list[Image]:
     """The small crops to enrol someone from, out of images, folders or manifests."""
     samples = load_samples(*given)
@@ -31,13 +26,7 @@ def read_photos(
     crops, skipped = [], list[Skipped]()
     for batch in read_batches(paths, skipped.append):
         for row, photo in zip(*batch, strict=True):
-            if box_xyxy is None:
-                crops.append(shrink(person_in(paths[row], photo, find, tell)))
-                continue
-            try:
-                crops += map(shrink, crop_boxes(photo, [box_xyxy]))
-            except InputError as error:
-                raise InputError(f"{paths[row]}: {error}") from error
+            crops.append(shrink(person_in(paths[row], photo, find, tell, box_xyxy)))
     faults = [f"{path}: {reason}" for path, reason in (*skipped, *samples.skipped)]
     if not crops:
         raise InputError(faults[0])

@@ -1,7 +1,6 @@
 """Write the features of many crops as one `.npy` file, without holding them all."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +17,6 @@ from lssl_edge.model.matcher import Matcher
 _ROWS_AT_ONCE = 2048
 
 
-@dataclass(frozen=True)
-class Extracted:
-    rows: int
-    columns: int
-    blank: dict[int, Skipped]
-    """The rows of unreadable images. They hold zeros, so that no other row moves."""
-
-
 def extract_features(
     model: PathLike,
     dataset: Dataset,
@@ -33,8 +24,11 @@ def extract_features(
     *,
     vectors: bool = False,
     progress: Progress = silent,
-) -> Extracted:
-    """One float32 row for each crop: its descriptor, or with `vectors` its gallery vector."""
+) -> tuple[int, dict[int, Skipped]]:
+    """One float32 row for each crop: its descriptor, or with `vectors` its gallery vector.
+
+    Returns the rows' width, and the rows of unreadable images. They hold zeros, so no other moves.
+    """
     if Path(output).suffix.lower() != ".npy":
         raise InputError(f"{output}: extract writes NumPy's format. End the name with .npy.")
     if dataset.paths is None:
@@ -57,7 +51,7 @@ def extract_features(
             progress("Reading images", start + len(part), len(paths))
         if len(blank) == len(paths):
             raise InputError(f"{blank[0].path}: {blank[0].reason} No other image can be read.")
-    return Extracted(len(paths), columns, blank)
+    return columns, blank
 
 
 def _descriptors_of(model: PathLike) -> tuple[Callable[[list[Image]], Floats], int]:

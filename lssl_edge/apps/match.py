@@ -12,7 +12,6 @@ from lssl_edge.base.files import PathLike
 from lssl_edge.base.progress import Progress, silent
 from lssl_edge.datasets import Dataset, Skipped
 from lssl_edge.datasets.images import read_batches
-from lssl_edge.features import crop_boxes
 from lssl_edge.model.evidence import best_columns
 from lssl_edge.model.matcher import Matcher
 
@@ -41,20 +40,18 @@ class Probes:
     samples: list[Image] | Floats
 
     @classmethod
-    def read(cls, dataset: Dataset, box_xyxy: list[float] | None, on_skip: OnSkip) -> "Probes":
-        """All of `dataset`; with a box, that part of its one image."""
-        if box_xyxy is not None and len(dataset.paths or ()) != 1:
-            raise InputError(f"{dataset.source}: --box is for one photo. Give a single image.")
+    def read(
+        cls, dataset: Dataset, cut: Callable[[str, Image], Image], on_skip: OnSkip
+    ) -> "Probes":
+        """All of `dataset`. `cut` gives the crop of the person in a named photo."""
         if dataset.features is not None:
             return cls([dataset.name_of(row) for row in range(len(dataset))], dataset.features)
         names, crops = [], []
-        for rows, images in _parts(dataset, on_skip):
-            names += [dataset.name_of(row) for row in rows]
-            crops += list(images)
-        try:
-            return cls(names, crops if box_xyxy is None else crop_boxes(crops[0], [box_xyxy]))
-        except InputError as error:
-            raise InputError(f"{dataset.source}: {error}") from error
+        for rows, photos in _parts(dataset, on_skip):
+            for row, photo in zip(rows, photos, strict=True):
+                names.append(dataset.name_of(row))
+                crops.append(cut(names[-1], photo))
+        return cls(names, crops)
 
 
 def match_samples(

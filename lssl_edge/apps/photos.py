@@ -19,8 +19,19 @@ _BYSTANDER_HEIGHT = 1 / 3  # of the tallest person's
 _MOST_LISTED = 8
 
 
-def person_in(name: str, photo_bgr: Image, find: Find | None, tell: Callable[[str], None]) -> Image:
-    """A photo cut to its one person. A whole scene in which they cannot be found is refused."""
+def person_in(
+    name: str,
+    photo_bgr: Image,
+    find: Find | None,
+    tell: Callable[[str], None],
+    box_xyxy: list[float] | None = None,
+) -> Image:
+    """A photo cut to the box, or to its one person. A scene where nobody is found is refused."""
+    if box_xyxy is not None:
+        try:
+            return crop_boxes(photo_bgr, [box_xyxy])[0]
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
     crop = None if find is None else _found_in(name, photo_bgr, find, tell)
     if crop is None and looks_like_scene(photo_bgr):
         rows, columns = photo_bgr.shape[:2]

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from lssl_edge.cli import options as shared
-from lssl_edge.cli.output import print_json, progress_bars, remark, say
+from lssl_edge.cli.output import progress_bars, remark, report
 
 
 def extract(
@@ -24,12 +24,12 @@ def extract(
     dataset = load_samples(*data)
     remark(dataset.describe())
     with progress_bars() as progress:
-        written = extract_features(model, dataset, output, vectors=vectors, progress=progress)
-    for row, (path, reason) in written.blank.items():
+        columns, blank = extract_features(
+            model, dataset, output, vectors=vectors, progress=progress
+        )
+    for row, (path, reason) in blank.items():
         remark(f"  skipped {path}, so row {row} is all zeros: {reason}")
-    if json:
-        skipped = [{"row": row, **entry._asdict()} for row, entry in written.blank.items()]
-        shape = {"rows": written.rows, "columns": written.columns}
-        print_json({"output": str(output), **shape, "paths": dataset.paths, "skipped": skipped})
-    else:
-        say(f"Wrote {output}: {written.rows:,} rows of {written.columns:,} numbers.")
+    skipped = [{"row": row, **entry._asdict()} for row, entry in blank.items()]
+    shape = {"rows": len(dataset), "columns": columns}
+    text = f"Wrote {output}: {len(dataset):,} rows of {columns:,} numbers."
+    report(json, text, output=str(output), **shape, paths=dataset.paths, skipped=skipped)

@@ -1,6 +1,7 @@
 """`lssl-edge match`."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -22,7 +23,7 @@ from lssl_edge.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from lssl_edge.apps.match import Match, Probes
+    from lssl_edge.apps.match import Match
 
 
 _GALLERY = "Images, folders, manifests, feature files, videos, or one gallery file."
@@ -49,6 +50,7 @@ def match(
 ) -> None:
     """Find who a photo shows: in crops, a gallery or footage."""
     from lssl_edge.apps import match as lookup
+    from lssl_edge.apps.photos import person_in
     from lssl_edge.base.gallery_location import is_gallery
     from lssl_edge.base.kinds import kind_of
     from lssl_edge.datasets import load_samples
@@ -62,25 +64,34 @@ def match(
             "Give MODEL, then the photo to search for, then where to search."
         )
     matcher = lssl_edge.Matcher(model, threads=threads, provider=provider)
-    probes = lookup.Probes.read(load_samples(probe), shared.parse_box(box), report_skipped)
-    if box is None:
-        probes = _people_in(probes, footage, threads, provider)
+    photos, box_xyxy, find = load_samples(probe), shared.parse_box(box), None
+    if box is not None and len(photos.paths or ()) != 1:
+        raise InputError(f"{photos.source}: --box is for one photo. Give a single image.")
+    if box is None and footage.detector is not None:
+        from lssl_edge.detection.network.yolo import Yolo
+
+        classes = footage.for_library().classes
+        find = Yolo(footage.detector, footage.min_score, threads, provider, classes).find
+    cut = partial(person_in, find=find, tell=note, box_xyxy=box_xyxy)
+    probes = lookup.Probes.read(photos, cut, report_skipped)
     for warning in matcher.info.warnings:
         note(warning)
-    if any(map(is_gallery, gallery)):
-        _refuse_video_options(footage, sheet)
-        if len(gallery) > 1:
-            raise InputError("a gallery cannot be searched together with anything. Give it alone.")
-        matches, size = lookup.match_people(matcher, probes, gallery[0], top)
-    elif video.all_video(gallery):
+    in_gallery = any(map(is_gallery, gallery))
+    if not in_gallery and video.all_video(gallery):
         from lssl_edge.cli.match_footage import search
 
         if false_accept is not None:
             raise InputError("sightings in video are only ranked. Leave --false-accept out.")
         options = footage.for_library(threads, provider)
         return search(matcher, probes, gallery, options, top, sheet, json)
+    if footage.detector is not None:  # It has been used on the photo.
+        footage = replace(footage, detector=None, classes=None, min_score=None)
+    footage.refuse_without_video(sheet=sheet)
+    if in_gallery:
+        if len(gallery) > 1:
+            raise InputError("a gallery cannot be searched together with anything. Give it alone.")
+        matches, size = lookup.match_people(matcher, probes, gallery[0], top)
     else:
-        _refuse_video_options(footage, sheet)
         samples = load_samples(*gallery)
         remark(samples.describe())
         with progress_bars() as progress:
@@ -89,30 +100,6 @@ def match(
             )
     needed = acceptance_threshold(size, rate)
     return (_print_json if json else _print)(probes.names, matches, size, needed)
-
-
-def _people_in(
-    probes: "Probes", footage: video.VideoOptions, threads: int | None, provider: str | None
-) -> "Probes":
-    from lssl_edge.apps.photos import person_in
-
-    if not isinstance(probes.samples, list):
-        return probes
-    find = None
-    if footage.detector is not None:
-        from lssl_edge.detection.classes import parse_classes
-        from lssl_edge.detection.network.yolo import Yolo
-
-        classes = parse_classes(footage.classes or ())
-        find = Yolo(footage.detector, footage.min_score, threads, provider, classes).find
-    photos = zip(probes.names, probes.samples, strict=True)
-    return replace(probes, samples=[person_in(*photo, find, note) for photo in photos])
-
-
-def _refuse_video_options(footage: video.VideoOptions, sheet: str | None) -> None:
-    if footage.detector is not None:  # It has been used on the photo.
-        footage = replace(footage, detector=None, classes=None, min_score=None)
-    footage.refuse_without_video(sheet=sheet)
 
 
 def _print_json(names: list[str], matches: "list[list[Match]]", size: int, needed: float) -> None:
@@ -128,18 +115,10 @@ def _print(names: list[str], matches: "list[list[Match]]", size: int, needed: fl
     for name, best in zip(names, matches, strict=True):
         say(name)
         scored = any(found.score is not None for found in best)  # A gallery's people have none.
-        print_table(
-            ("rank", *["score"] * scored, "evidence", "accepted", "match"),
-            [
-                (
-                    rank,
-                    *([f"{found.score:.2f}"] if scored else []),
-                    f"{found.evidence:.2f}",
-                    "yes" if found.evidence >= needed else "no",
-                    found.name,
-                )
-                for rank, found in enumerate(best, 1)
-            ],
-        )
+        rows = []
+        for rank, found in enumerate(best, 1):
+            figures = [f"{each:.2f}" for each in (found.score, found.evidence) if each is not None]
+            rows.append((rank, *figures, "yes" if found.evidence >= needed else "no", found.name))
+        print_table(("rank", *["score"] * scored, "evidence", "accepted", "match"), rows)
         say("")
     say(f"Among {size:,}, a match is accepted at evidence {needed:.2f} or more.")

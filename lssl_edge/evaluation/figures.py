@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lssl_edge.base.arrays import Floats, Ints
-from lssl_edge.evaluation.open_set import OpenSet
 from lssl_edge.learn.metrics import Ranking
 
 CMC_RANKS = 50
@@ -80,14 +79,15 @@ class Trial:
 
     separation: Separation | None
     searches: Searches | None = None
-    named: OpenSet | None = None
+    named: dict[str, float] = field(default_factory=dict)
+    """What `open_set` gives."""
     accuracy: float | None = None
     pair_examples: list[tuple[int, float]] = field(default_factory=list)
     """The numbers and evidence of the pairs that verification got most right and most wrong."""
 
     def figures(self) -> dict[str, float]:
         """In per cent."""
-        shares: dict[str, float] = {}
+        shares = dict(self.named)
         if self.searches:
             shares |= {f"rank{rank}": self.searches.cmc[rank - 1] for rank in RANKS}
             shares["map"] = self.searches.mean_average_precision
@@ -96,10 +96,6 @@ class Trial:
                 shares["timed_map"] = timed.mean_average_precision()
         if self.accuracy is not None:
             shares["accuracy"] = self.accuracy
-        if self.named is not None:
-            shares["named_at_1"], shares["named_at_10"] = self.named.best_case
-            shares["named_by_rule"] = self.named.by_rule
-            shares["strangers_named_by_rule"] = self.named.strangers_by_rule
         if self.separation:
             shares |= {"eer": self.separation.equal_error_rate, "auc": self.separation.area}
             rates = dict(zip(EVIDENCE_LEVELS, self.separation.false_matches, strict=True))

@@ -1,6 +1,6 @@
 """What an evaluation's figures come to, in sentences for the terminal and the report."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from scipy.special import stdtrit
 
@@ -12,23 +12,18 @@ _ENOUGH_PAIRS = 500  # Evidence 2 then promises five false matches.
 _CLEAR_LEAD = 0.975  # a quantile of Student's t: two standard errors, and more for few trials
 
 
-class Verdict(NamedTuple):
-    """Whether strangers match as seldom as `evidence` promises."""
+def verdict(result: dict[str, Any], trials: list[Trial], on_training_data: bool) -> tuple[str, str]:
+    """Whether the first method's strangers match as seldom as `evidence` promises.
 
-    outcome: str
-    """`kept`, `strict`, `broken` or `unknown`."""
-    text: str
-
-
-def verdict(result: dict[str, Any], trials: list[Trial], on_training_data: bool) -> Verdict:
-    """The one verdict on the first method. What was measured overrules what training expected."""
+    Gives `kept`, `strict`, `broken` or `unknown`, and a sentence.
+    """
     if on_training_data:
-        return Verdict("unknown", "A model's training data cannot show how far to trust it.")
+        return "unknown", "A model's training data cannot show how far to trust it."
     counts = [trial.separation.different_pairs for trial in trials if trial.separation]
     # Folds have pairs of their own, while other trials draw on the same ones.
     pairs = sum(counts) if "accuracy" in result else max(counts, default=0)
     if pairs < _ENOUGH_PAIRS or "false_matches_at_2" not in result:
-        return Verdict(
+        return (
             "unknown",
             "There are too few pairs to tell whether strangers match as seldom as promised. "
             "Test on more people.",
@@ -38,20 +33,20 @@ def verdict(result: dict[str, Any], trials: list[Trial], on_training_data: bool)
     named = result.get("strangers_named_by_rule", 0)
     remedy = "Train on more people from this site, or lower --false-accept."
     if share > _KEPT_WITHIN:
-        return Verdict("broken", f"Strangers match too often: {measured}. {remedy}")
+        return "broken", f"Strangers match too often: {measured}. {remedy}"
     if named > _KEPT_WITHIN * 100 * MATCH_FALSE_ACCEPT:
-        return Verdict(
+        return (
             "broken",
             f"Strangers match too often: {named:.1f}% of their samples get a name, where "
             f"{MATCH_FALSE_ACCEPT:.0%} is promised. {remedy}",
         )
     if share < 1 / _KEPT_WITHIN:
-        return Verdict(
+        return (
             "strict",
             f"The model is too cautious on this data: {measured}. So it misses matches that a "
             "higher --false-accept would find.",
         )
-    return Verdict("kept", f"The promise is kept on this data, to a factor of two: {measured}.")
+    return "kept", f"The promise is kept on this data, to a factor of two: {measured}."
 
 
 def winner(result: dict[str, Any]) -> str | None:

@@ -1,7 +1,5 @@
 """Open-set identification: naming a few enrolled people among others, by `evidence`."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from lssl_edge.base.arrays import Floats
@@ -9,20 +7,8 @@ from lssl_edge.base.labels import Labels
 from lssl_edge.model.evidence import MATCH_FALSE_ACCEPT, acceptance_threshold
 
 FALSE_ACCEPTS = (0.01, 0.1)
+_FIGURES = ("named_by_rule", "strangers_named_by_rule", "named_at_1", "named_at_10")
 _ENROLLED, _DRAWS = 50, 50  # people enrolled at a time, and how often they are drawn
-
-
-@dataclass(frozen=True)
-class OpenSet:
-    """Shares of crops, from 0 to 1."""
-
-    enrolled: int
-    by_rule: float
-    """Enrolled people's crops that are named rightly at the threshold that `match` would use."""
-    strangers_by_rule: float
-    """Strangers' crops that get a name at that threshold."""
-    best_case: Floats
-    """As `by_rule`, at thresholds chosen in hindsight to give each of `FALSE_ACCEPTS`."""
 
 
 def open_set(
@@ -31,11 +17,14 @@ def open_set(
     gallery_vectors: Floats,
     gallery: Labels,
     rng: np.random.Generator,
-) -> OpenSet | None:
+) -> dict[str, float]:
     """How many crops get the right name, and how many strangers get one.
 
     Each draw enrols 50 people, or half of them if that is fewer, each as the mean of their gallery
-    vectors from one camera. None if too few people are seen by two cameras.
+    vectors from one camera. Empty if too few people are seen by two cameras.
+
+    Gives the number `enrolled`, and shares of crops under `_FIGURES`: at the threshold that `match`
+    would use, and at those chosen in hindsight to give each of `FALSE_ACCEPTS`.
     """
     choices: dict[int, list[tuple[int, Floats]]] = {}
     for person in np.intersect1d(probes.person, gallery.person):
@@ -47,7 +36,7 @@ def open_set(
                 choices.setdefault(person, []).append((camera, template))
     count = min(_ENROLLED, len(choices) // 2)
     if count < 2:
-        return None
+        return {}
     needed, shares = acceptance_threshold(count, MATCH_FALSE_ACCEPT), []
     for _ in range(_DRAWS):
         people = rng.choice(list(choices), count, replace=False)
@@ -61,8 +50,7 @@ def open_set(
         by_rule = (right >= needed) & (right > best_wrong[known])
         best_case = named_share(right, best_wrong[known], non_mated)
         shares.append([by_rule.mean(), (non_mated >= needed).mean(), *best_case])
-    means = np.mean(shares, axis=0)
-    return OpenSet(count, float(means[0]), float(means[1]), means[2:])
+    return {"enrolled": count, **dict(zip(_FIGURES, np.mean(shares, axis=0), strict=True))}
 
 
 def named_share(right: Floats, best_wrong: Floats, non_mated: Floats) -> Floats:

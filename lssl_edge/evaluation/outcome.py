@@ -41,7 +41,7 @@ class Evaluation:
         if "accuracy" in values[first]:
             extras["standard_error"] = spread(values[first]["accuracy"])["standard_error"]
         if named := self._trials[first][0].named:
-            extras["enrolled"] = named.enrolled
+            extras["enrolled"] = named["enrolled"]
         figures = self.figures
         if "timed_rank1" in figures:
             extras["timed"] = {key: figures.pop(f"timed_{key}") for key in ("rank1", "map")}
@@ -67,8 +67,11 @@ class Evaluation:
             "notes": list(self.notes),
             "warnings": list(self._plan.warnings),
         }
-        judged = verdict(result, self._trials[first], self._plan.on_training_data)._asdict()
-        return result | {"verdict": judged, "comparison": winner(result)}
+        outcome, text = verdict(result, self._trials[first], self._plan.on_training_data)
+        return result | {
+            "verdict": {"outcome": outcome, "text": text},
+            "comparison": winner(result),
+        }
 
     def write_report(self, folder: PathLike) -> None:
         """Write `report.html`, which needs no other file, and its figures as CSV, into `folder`."""

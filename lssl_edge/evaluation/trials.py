@@ -39,11 +39,7 @@ def _rank(scorer: Scorer, split: Split, labels: Labels) -> Trial:
         asked, stored = scorer.embed(probes), scorer.embed(gallery)
         itself = np.full(len(probes), -1)
     sides = asked.probe, labels.take(probes), stored.gallery, labels.take(gallery)
-    return Trial(
-        all_pairs(*sides, across, itself, rng),
-        searches,
-        named=open_set(*sides, rng),
-    )
+    return Trial(all_pairs(*sides, across, itself, rng), searches, open_set(*sides, rng))
 
 
 def _verify(scorer: Scorer, split: Split, pairs: Pairs) -> Trial:

@@ -24,14 +24,14 @@ def test_the_rule_needs_evidence_3_among_ten_whatever_hindsight_allows(evidence,
     person, camera = np.indices((20, 2)).reshape(2, -1)
     labels, vectors = Labels(person, camera), np.eye(20)[person]
     found = open_set(evidence * vectors, labels, vectors, labels, np.random.default_rng(0))
-    assert (found.enrolled, found.by_rule, found.strangers_by_rule) == (10, named, 0)
-    assert found.best_case.tolist() == [1, 1]
+    by_rule = {"enrolled": 10, "named_by_rule": named, "strangers_named_by_rule": 0}
+    assert found == by_rule | {"named_at_1": 1, "named_at_10": 1}
 
 
 def test_strangers_who_pass_the_rule_are_counted():
     labels, vectors = Labels(*np.indices((20, 2)).reshape(2, -1)), np.full((40, 1), 2.0)
     found = open_set(vectors, labels, vectors, labels, np.random.default_rng(0))
-    assert (found.by_rule, found.strangers_by_rule) == (0, 1)
+    assert (found["named_by_rule"], found["strangers_named_by_rule"]) == (0, 1)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_strangers_who_pass_the_rule_are_counted():
 )
 def test_there_is_one_verdict_and_named_strangers_count_in_it(tested, pairs, strangers, outcome):
     result = {"false_matches_at_2": pairs, "strangers_named_by_rule": strangers}
-    assert verdict(result, tested._trials["lssl"], on_training_data=False).outcome == outcome
+    assert verdict(result, tested._trials["lssl"], on_training_data=False)[0] == outcome
 
 
 def test_a_figure_below_what_users_get_is_not_called_the_best_case():

@@ -144,8 +144,8 @@ def test_the_open_sets_threshold_lets_just_the_allowed_non_mated_probes_in():
 def test_the_open_set_probes_only_from_other_cameras():
     labels, rng = site(10, 2, 2).labels, np.random.default_rng(0)
     by_person, by_track = np.eye(20)[labels.person], np.eye(20)[labels.person * 2 + labels.camera]
-    assert open_set(by_person, labels, by_person, labels, rng).best_case.tolist() == [1, 1]
-    assert open_set(by_track, labels, by_track, labels, rng).best_case.tolist() == [0, 0]
+    assert open_set(by_person, labels, by_person, labels, rng)["named_at_1"] == 1
+    assert open_set(by_track, labels, by_track, labels, rng)["named_at_10"] == 0
 
 
 def test_verification_takes_its_threshold_from_the_other_folds(model):

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.images import read_image
-from lssl_edge.base.labels import Labels, Pairs
+from lssl_edge.base.labels import Pairs
 from lssl_edge.datasets import Dataset
-from lssl_edge.evaluation.figures import Example, Trial
+from lssl_edge.evaluation.figures import Trial
 
 _HEIGHT = 128
 _WIDEST = 192
@@ -23,30 +23,8 @@ class Sample:
     text: str
 
 
-@dataclass(frozen=True)
-class ShownSearch:
-    probe: Sample
-    found: list[tuple[Sample, bool]]
-    """The first places of the ranking, and whether each shows the right person."""
-    late_match: Sample | None
-    """The right person, at `rank`, if that is past the places shown."""
-    rank: int
-
-
-def search_examples(trial: Trial, dataset: Dataset) -> dict[str, list[ShownSearch]]:
-    """Rankings under their titles; none for a pair list."""
-    labels = dataset.labels
-    if not isinstance(labels, Labels) or trial.searches is None:
-        return {}
-    groups = {"Best": trial.searches.best, "Worst": trial.searches.worst}
-    return {
-        title: [_search(example, dataset, labels) for example in group]
-        for title, group in groups.items()
-    }
-
-
-def pair_examples(trial: Trial, dataset: Dataset) -> dict[str, list[tuple[Sample, Sample, float]]]:
-    """Pairs and their evidence under their titles; none unless the data is a pair list."""
+def pair_examples(trial: Trial, dataset: Dataset) -> dict[str, list[tuple[int, int, float]]]:
+    """Pairs of rows and their evidence under their titles; none unless the data is a pair list."""
     pairs = dataset.labels
     if not isinstance(pairs, Pairs):
         return {}
@@ -61,21 +39,13 @@ def pair_examples(trial: Trial, dataset: Dataset) -> dict[str, list[tuple[Sample
     }
     return {
         title: [
-            (_sample(dataset, pairs.first[at]), _sample(dataset, pairs.second[at]), evidence)
-            for at, evidence in group[:_PAIRS_SHOWN]
+            (pairs.first[at], pairs.second[at], evidence) for at, evidence in group[:_PAIRS_SHOWN]
         ]
         for title, group in groups.items()
     }
 
 
-def _search(example: Example, dataset: Dataset, labels: Labels) -> ShownSearch:
-    person = labels.person[example.probe]
-    found = [(_sample(dataset, row), bool(labels.person[row] == person)) for row in example.found]
-    late_match = None if example.match in example.found else _sample(dataset, example.match)
-    return ShownSearch(_sample(dataset, example.probe), found, late_match, example.rank)
-
-
-def _sample(dataset: Dataset, row: int) -> Sample:
+def sample_of(dataset: Dataset, row: int) -> Sample:
     name = dataset.name_of(row)
     number = name.removeprefix(f"{dataset.source}:")
     text = name if number == name else f"row {number}"

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from contextlib import ExitStack
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from lssl_edge.datasets import Dataset
 from lssl_edge.evaluation.figures import Trial
 from lssl_edge.evaluation.findings import findings
 from lssl_edge.evaluation.report import tables
-from lssl_edge.evaluation.report.examples import pair_examples, search_examples
+from lssl_edge.evaluation.report.examples import pair_examples, sample_of
 from lssl_edge.evaluation.splits import Split
 from lssl_edge.evaluation.summary import difference_table, figure_table, headline
 
@@ -88,7 +89,8 @@ def _page(
         differences=difference_table(result) if result["differences"] else None,
         charts=_charts(result, curves, first),
         camera_grids=grids if len(cameras) > 1 else {},
-        searches=search_examples(first, dataset),
+        searches={"Best": found.best, "Worst": found.worst} if (found := first.searches) else {},
+        sample_of=partial(sample_of, dataset),
         pairs=pair_examples(first, dataset),
     )
 
