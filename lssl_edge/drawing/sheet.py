@@ -50,11 +50,11 @@ def check_sheet_path(path: PathLike) -> Path:
 def write_sheet(path: PathLike, heading: str, cards: Sequence[Card]) -> None:
     """Draw the cards and save them, whole or not at all."""
     suffix = check_sheet_path(path).suffix.lower()
-    content = cv2.imencode(suffix, draw_sheet(heading, cards))[1].tobytes()
+    content = cv2.imencode(suffix, _draw_sheet(heading, cards))[1].tobytes()
     write_atomically(path, content, private=True)
 
 
-def draw_sheet(heading: str, cards: Sequence[Card]) -> Image:
+def _draw_sheet(heading: str, cards: Sequence[Card]) -> Image:
     """Cards from left to right, then downwards."""
     pictures = [_draw_card(card) for card in cards]
     places, left, top, bottom = [], 0, 0, 0

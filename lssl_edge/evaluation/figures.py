@@ -82,8 +82,8 @@ class Trial:
     named: dict[str, float] = field(default_factory=dict)
     """What `open_set` gives."""
     accuracy: float | None = None
-    pair_examples: list[tuple[int, float]] = field(default_factory=list)
-    """The numbers and evidence of the pairs that verification got most right and most wrong."""
+    pair_evidence: tuple[Ints, Floats] | None = None
+    """The numbers of the listed pairs that were tested, and their evidence."""
 
     def figures(self) -> dict[str, float]:
         """In per cent."""

@@ -12,8 +12,6 @@ from lssl_edge.evaluation.splits import Split, is_across_cameras
 from lssl_edge.evaluation.verification import all_pairs, listed_pairs
 from lssl_edge.learn.metrics import accuracy, best_threshold
 
-_PAIRS_SHOWN = 6  # from each end of each kind
-
 
 def run_trial(scorer: Scorer, split: Split) -> Trial:
     labels = scorer.samples.dataset.labels
@@ -50,11 +48,8 @@ def _verify(scorer: Scorer, split: Split, pairs: Pairs) -> Trial:
     tested, scores = pairs.take(split.probes), scores[split.probes]
     first, second = scorer.embed(tested.first), scorer.embed(tested.second)
     evidence = np.einsum("ij,ij->i", first.probe, second.gallery)
-    order = np.argsort(scores, kind="stable")
-    kinds = order[tested.same[order]], order[~tested.same[order]]
-    shown = np.unique([at for k in kinds for at in (*k[:_PAIRS_SHOWN], *k[-_PAIRS_SHOWN:])])
     return Trial(
         listed_pairs(scores, evidence, tested.same),
         accuracy=accuracy(scores, tested.same, threshold),
-        pair_examples=[(int(split.probes[at]), float(evidence[at])) for at in shown],
+        pair_evidence=(split.probes, evidence),
     )

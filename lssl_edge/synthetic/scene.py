@@ -30,8 +30,6 @@ class SceneFrame:
     boxes_xyxy: Floats
     people: Ints
     """`[N]`: who each box shows."""
-    sightings: Ints
-    """`[N]`: a perfect tracker's ids, which are new each time that a person comes back."""
     time_s: float
 
 
@@ -69,12 +67,12 @@ class BaseScene(ABC):
             time_s = number / self.fps
             view = backdrop(camera) + grains[number % len(grains)]
             rows = []
-            for index, crossing in sorted(enumerate(crossings), key=lambda item: item[1].feet_row):
+            for crossing in sorted(crossings, key=lambda each: each.feet_row):
                 if box := self._draw(view, crossing, time_s):
-                    rows.append((*box, crossing.person, index))
-            table = np.array(rows, np.int64).reshape(-1, 6)
+                    rows.append((*box, crossing.person))
+            table = np.array(rows, np.int64).reshape(-1, 5)
             boxes = table[:, :4].astype(np.float32)
-            yield SceneFrame(photograph(view, camera), boxes, table[:, 4], table[:, 5], time_s)
+            yield SceneFrame(photograph(view, camera), boxes, table[:, 4], time_s)
 
     def write_video(self, camera: int, path: PathLike) -> Ints:
         """Write one camera's frames, in the format that the name's suffix stands for.

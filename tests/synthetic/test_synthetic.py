@@ -1,5 +1,3 @@
-from collections import Counter
-
 import cv2
 import numpy as np
 
@@ -28,13 +26,11 @@ def test_written_crops_are_the_rendered_ones(tmp_path):
 
 def test_everyone_passes_every_camera_and_is_in_one_place_at_a_time():
     scene = Scene(people=3, cameras=2, fps=2, rounds=2)
-    visits = set()
     for frames in zip(scene.frames(0), scene.frames(1), strict=True):
         people = np.concatenate([frame.people for frame in frames])
         assert len(set(people)) == len(people)
-        for camera, frame in enumerate(frames):
-            visits |= {(camera, *pair) for pair in zip(frame.people, frame.sightings, strict=True)}
-    assert list(Counter(visit[:2] for visit in visits).values()) == [2] * 6
+    for camera in (0, 1):
+        assert sorted(each.person for each in scene.timetable(camera)) == [0, 0, 1, 1, 2, 2]
 
 
 def test_true_boxes_lie_on_what_differs_from_the_empty_scene():

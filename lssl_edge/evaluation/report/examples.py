@@ -26,9 +26,9 @@ class Sample:
 def pair_examples(trial: Trial, dataset: Dataset) -> dict[str, list[tuple[int, int, float]]]:
     """Pairs of rows and their evidence under their titles; none unless the data is a pair list."""
     pairs = dataset.labels
-    if not isinstance(pairs, Pairs):
+    if not isinstance(pairs, Pairs) or trial.pair_evidence is None:
         return {}
-    ordered = sorted(trial.pair_examples, key=lambda example: -example[1])
+    ordered = sorted(zip(*trial.pair_evidence, strict=True), key=lambda example: -example[1])
     same = [example for example in ordered if pairs.same[example[0]]]
     different = [example for example in ordered if not pairs.same[example[0]]]
     groups = {
