@@ -34,7 +34,7 @@ NETWORK_COLUMNS = "", "CPU time", "IDF1", "IDF1 on every frame's boxes"
 def built_in(data, name):
     """A scene without its listed detections."""
     scene = load_scene(data, name)
-    return replace(scene, options=replace(scene.options, detections=()))
+    return replace(scene, options=replace(scene.options, detections=(), detector="motion"))
 
 
 def shaken(scene, folder, frames=None, frames_per_gain=70):

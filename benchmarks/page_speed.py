@@ -35,7 +35,7 @@ START_S = 1_740_787_200
 
 def watch_cpu_s(*options, viewer=False):
     before_s = children_cpu_s()
-    command = [*COMMAND, "watch", "starter", VIDEO, *options]
+    command = [*COMMAND, "watch", "starter", VIDEO, "--detector", "motion", *options]
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:

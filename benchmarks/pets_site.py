@@ -18,7 +18,8 @@ def site():
         sys.exit(f"needs {VIDEO}")
     with tempfile.TemporaryDirectory() as name:
         model = Path(name) / "site.onnx"
-        subprocess.run([*COMMAND, "train", VIDEO, "-o", model], check=True, capture_output=True)
+        options = "-o", model, "--detector", "motion"  # which `watch` then takes from the model
+        subprocess.run([*COMMAND, "train", VIDEO, *options], check=True, capture_output=True)
         yield Path(name), model
 
 

@@ -49,7 +49,8 @@ def load_scene(data, name):
     else:
         videos, truths = [data / "pets09" / "vtest.avi"], [pets_truth(data)[1]]
         listed = {"pets09": [], "pets09-det": [data / "pets09" / "det.txt"]}[name]
-    return Scene(videos, truths, FootageOptions(detections=listed, start_time=START))
+    options = FootageOptions(detections=listed, start_time=START)
+    return Scene(videos, truths, options if listed else replace(options, detector="motion"))
 
 
 def pets_truth(data):

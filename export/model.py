@@ -70,9 +70,9 @@ class Model:
             parameters, info, Encoder(descriptor, backbone) if descriptor or backbone else None
         )
 
-    def with_training(self, **counts: int) -> "Model":
+    def with_training(self, **facts: int | str) -> "Model":
         """The same model, with more to say of the data that it was fitted to."""
-        return replace(self, info=replace(self.info, training=self.info.training | counts))
+        return replace(self, info=replace(self.info, training=self.info.training | facts))
 
     def to_bytes(self, input: str, *, int8: bool = False) -> bytes:
         """The ONNX file, once it has been run and has given the NumPy model's scores."""

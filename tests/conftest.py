@@ -33,7 +33,8 @@ def _fail_skips_in_ci(report):
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_home_folders(tmp_path_factory):
-    """Tokens and outboxes stay out of the developer's home."""
+    """Tokens and outboxes stay out of the developer's home, and no network comes from there."""
+    os.environ["LSSL_EDGE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 

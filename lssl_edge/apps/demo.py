@@ -17,6 +17,7 @@ from lssl_edge.base.files import PathLike, check_output, write_atomically
 from lssl_edge.base.progress import Progress, silent
 from lssl_edge.detection.footage import FootageOptions, plan_feed
 from lssl_edge.detection.mot import MotBoxes, read_mot
+from lssl_edge.detection.network.download import MOTION
 from lssl_edge.drawing.site_map import site_map_svg
 from lssl_edge.evaluation.idf1 import MIN_IOU, score_cameras
 from lssl_edge.identity.reidentifier import Reidentifier
@@ -85,7 +86,7 @@ def demo_on_scene(folder: PathLike, *, progress: Progress = silent) -> Demo:
     progress("Drawing synthetic footage", len(videos), len(videos))
     for suffix in ("", "-journal"):  # An earlier demo's gallery would recall its answers.
         check_output(f"{gallery}{suffix}").unlink(missing_ok=True)
-    options = FootageOptions(start_time="10min")  # ago, so that it has ended by now
+    options = FootageOptions(detector=MOTION, start_time="10min")  # ago, so that it has ended
     demo = demo_on_video(videos, folder, options, gallery=gallery, progress=progress)
     given = [read_mot(folder / f"tracks-{camera}.txt") for camera in CAMERAS]
     score = score_cameras(drawn, given)

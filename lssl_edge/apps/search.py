@@ -13,7 +13,7 @@ from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike
 from lssl_edge.base.progress import Progress, silent
-from lssl_edge.detection.footage import FootageOptions, read_footage
+from lssl_edge.detection.footage import FootageOptions, plan_feed, read_feed, with_detector
 from lssl_edge.drawing.sheet import Card, Tile, write_sheet
 from lssl_edge.features.crops import checked_crops
 from lssl_edge.identity.linking import Sightings, link, seen_together
@@ -66,7 +66,10 @@ def search_footage(
     probes = matcher.embed(checked_crops(probes_bgr))
     trackers = CameraTrackers()
     cameras: dict[str, _Camera] = {}
-    views = read_footage(sources, options, notify=notify, progress=progress, stop=stop)
+    options = options or FootageOptions()
+    feed = plan_feed(sources, options)
+    options = with_detector(options, feed.cameras, matcher.info)
+    views = read_feed(feed, options, notify, progress, stop)
     with closing(views):
         for view in views:
             frame, name = view.frame, view.frame.camera

@@ -48,17 +48,19 @@ def demo(
 ) -> None:
     """Train without labels and watch, in one go. It needs no data and no download."""
     from lssl_edge.apps.demo import GALLERY, MODEL, demo_on_scene, demo_on_video
+    from lssl_edge.cli.detector_choice import settle_detector
 
+    options = settle_detector(footage.for_library(), sources) if sources else None
     with progress_bars() as progress:
         if sources:
-            options = footage.for_library()
             made = demo_on_video(
                 sources, output, options, progress=progress, notify=video.report_health
             )
         else:
             footage.refuse_without_video()
             remark(
-                "Drawing three cameras' footage, training on it without labels, and watching it."
+                "Drawing three cameras' footage, training on it without labels, and watching it. "
+                "Boxes come from the built-in motion detection."
             )
             made = demo_on_scene(output, progress=progress)
     if json:

@@ -67,7 +67,7 @@ def match(
     photos, box_xyxy, find = load_samples(probe), shared.parse_box(box), None
     if box is not None and len(photos.paths or ()) != 1:
         raise InputError(f"{photos.source}: --box is for one photo. Give a single image.")
-    if box is None and footage.detector is not None:
+    if box is None and footage.detector is not None and footage.detector.lower() != "motion":
         from lssl_edge.detection.network.yolo import Yolo
 
         classes = footage.for_library().classes

@@ -7,9 +7,10 @@ from lssl_edge.apps.match import Probes
 from lssl_edge.apps.search import Hit, clock, search_footage, write_hits
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.times import clock_text, duration_text, iso_time
+from lssl_edge.cli.detector_choice import settle_detector
 from lssl_edge.cli.output import print_json, print_table, progress_bars, remark, say
 from lssl_edge.cli.video_options import report_health, stop_on_signals
-from lssl_edge.detection.footage import FootageOptions
+from lssl_edge.detection.footage import FootageOptions, detector_name
 from lssl_edge.drawing.sheet import check_sheet_path
 from lssl_edge.model.matcher import Matcher
 
@@ -30,6 +31,7 @@ def search(
         check_sheet_path(sheet).resolve() == Path(name).resolve() for name in probes.names
     ):
         raise InputError(f"{sheet}: is the photo to search for. Write to another file.")
+    options = settle_detector(options, sources, matcher.info)
     with stop_on_signals() as stop, progress_bars() as progress:
         hits = search_footage(
             matcher,
@@ -49,7 +51,7 @@ def search(
             for name, best in zip(probes.names, hits, strict=True)
             for rank, hit in enumerate(best, 1)
         ]
-        return print_json({"matches": rows, "sheet": sheet})
+        return print_json({"matches": rows, "sheet": sheet, "detector": detector_name(options)})
     for name, best in zip(probes.names, hits, strict=True):
         say(name)
         header = "rank", "evidence", "at", "for", "time", "camera", "file"

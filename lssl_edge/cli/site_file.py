@@ -29,7 +29,7 @@ Flags = Mapping[str, Collection[object]]
 """A command's long flags without their dashes, each with what it `Takes`."""
 
 _MOST_BYTES = 2**20
-_NOT_PATHS = ("starter", "yolox-nano", "any")  # words that stand in for a file
+_NOT_PATHS = ("starter", "motion", "yolox-nano", "fastestdet", "any")  # These name no file.
 
 
 class SiteFile:

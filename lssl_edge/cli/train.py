@@ -54,6 +54,9 @@ def train(
             raise InputError("video needs no labels. Leave --labels and --pairs out.")
         if footage.seconds is None and any(map(is_live, data)):
             raise InputError("a live camera never ends. Say how long to watch, as --seconds 600.")
+        from lssl_edge.cli.detector_choice import settle_detector
+
+        options = settle_detector(footage.for_library(threads, provider), data)
     else:
         footage.refuse_without_video()
         if not is_cpu(provider):
@@ -63,7 +66,7 @@ def train(
             recipe = choices.recipe(seed)
             info = lssl_edge.train_from_gallery(data[0], output, recipe, progress=progress)
         elif from_video:
-            recipe, options = choices.recipe(seed), footage.for_library(threads, provider)
+            recipe = choices.recipe(seed)
             # Ctrl-C shortens --seconds. Otherwise it abandons the run: files can be read again.
             with nullcontext() if footage.seconds is None else video.stop_on_signals() as stop:
                 notify = video.report_health

@@ -40,7 +40,7 @@ class VideoOptions:
     ] = None
     detector: Annotated[
         str | None,
-        option("ONNX", "A YOLO detector, or yolox-nano to fetch one: for crowds, moving cameras."),
+        option("NAME", "motion (built in), yolox-nano or fastestdet (fetched), or an ONNX file."),
         Takes.PATH,
     ] = None
     classes: Annotated[
@@ -48,7 +48,7 @@ class VideoOptions:
         option("NAMES", "The classes to follow, by name or number: 'customer,3'. Default: people."),
     ] = None
     min_score: Annotated[
-        float | None, option("X", "Drop boxes below this score (--detector: 0.4; else none).")
+        float | None, option("X", "Drop boxes below this score (YOLO: 0.4; fastestdet: 0.55).")
     ] = None
     zone: Annotated[
         PerCamera, _by_camera("POLYGON", "Count only people who stand inside 'X,Y X,Y X,Y ...'.")

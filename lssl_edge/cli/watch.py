@@ -89,6 +89,7 @@ def watch(
         from lssl_edge.apps.watching.loop import watch_feed
         from lssl_edge.apps.watching.outputs import Outputs, check_outputs
         from lssl_edge.base.kinds import refuse_replacing
+        from lssl_edge.cli.detector_choice import settle_detector
         from lssl_edge.detection.footage import input_files, plan_feed
 
         options = footage.for_library(threads, provider)
@@ -138,6 +139,7 @@ def watch(
             if retention is not None:
                 agree_to_period(reidentifier.gallery, retention, yes=False)
                 reidentifier.gallery.set_retention(retention_s)
+            options = settle_detector(options, sources, reidentifier.matcher.info)
             # On a terminal the events show the progress, and a bar would break their lines.
             with nullcontext(silent) if sys.stdout.isatty() else progress_bars() as progress:
                 summary = watch_feed(
@@ -160,7 +162,7 @@ def watch(
         for path in summary.files:
             say(f"Wrote {path}")
         if not (summary.people or summary.unknown or summary.unmatched):
-            remark(_NOBODY if footage.detector or footage.detections else _NOBODY + _NOTHING_MOVED)
+            remark(_NOBODY + _NOTHING_MOVED if summary.detector == "motion" else _NOBODY)
         if audience.serve is not None and not (feed.live or stop.is_set()):
             _say_that_the_page_closed(gallery, model)
 

@@ -3,9 +3,9 @@
 import math
 import os
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lssl_edge.base.arrays import Floats
@@ -16,8 +16,10 @@ from lssl_edge.detection.classes import parse_classes
 from lssl_edge.detection.detector import Detector
 from lssl_edge.detection.light import LightMeter
 from lssl_edge.detection.motion.detector import MotionDetector
+from lssl_edge.detection.network.download import MOTION, NETWORKS, is_fetched, name_of
 from lssl_edge.detection.static_objects import PREVIEW_FPS, READ_AHEAD_S, StaticObjectFilter
 from lssl_edge.detection.zones import Areas, Zone
+from lssl_edge.model.metadata import ModelInfo
 from lssl_edge.sources.connection import Access, parse_proxy, parse_trusted
 from lssl_edge.sources.feed import Feed
 from lssl_edge.sources.frame import Frame, Health, Notify, ignore
@@ -121,6 +123,28 @@ def plan_feed(sources: Sequence[PathLike], options: FootageOptions) -> Feed:
     return Feed(playlists, live, options.fps, options.seconds, shapes, access)
 
 
+def with_detector(
+    options: FootageOptions, cameras: Collection[str], model: ModelInfo | None = None
+) -> FootageOptions:
+    """The options with a detector, if a camera needs one and none is named. Nothing is fetched.
+
+    A model knows people as its own detector frames them, so that comes first if it is at hand.
+    """
+    if options.detector is not None or len(options.detections) >= len(cameras):
+        return options
+    trained_with = model.detector if model else None
+    if trained_with == MOTION and not options.classes:
+        return replace(options, detector=MOTION)
+    networks = sorted(NETWORKS, key=lambda name: name != trained_with)
+    return replace(options, detector=next(filter(is_fetched, networks), MOTION))
+
+
+def detector_name(options: FootageOptions) -> str | None:
+    """What to call the options' detector: its name, or that of its file without the folder."""
+    detector = options.detector
+    return None if detector is None else name_of(detector) or Path(detector).name
+
+
 def input_files(feed: Feed, options: FootageOptions) -> Iterator[PathLike]:
     """Every file that reading the feed opens, none of which an output may replace."""
     for playlist in feed.playlists:
@@ -146,7 +170,7 @@ def read_feed(
     excluded = for_cameras(options.exclude, feed.cameras, "--exclude", bare_is_all=True)
     cameras = {
         name: _Camera(detector, zones.get(name, ()), excluded.get(name, ()), notify)
-        for name, detector in _detectors(feed, options, notify).items()
+        for name, detector in _detectors(feed, with_detector(options, feed.cameras), notify).items()
     }
 
     def views() -> Generator[View, None, None]:
@@ -213,7 +237,7 @@ def _detectors(feed: Feed, options: FootageOptions, notify: Notify) -> dict[str,
     detectors: dict[str, Detector] = {
         name: MotionDetector(notify, _preview(feed, name)) for name in feed.cameras
     }
-    if options.detector is not None:
+    if options.detector is not None and name_of(options.detector) != MOTION:
         from lssl_edge.detection.network.detector import NetworkDetector
         from lssl_edge.detection.network.yolo import Yolo
 
@@ -222,7 +246,10 @@ def _detectors(feed: Feed, options: FootageOptions, notify: Notify) -> dict[str,
         )
         detectors = {name: NetworkDetector(network, notify) for name in feed.cameras}
     elif options.classes and not listed:
-        raise InputError("--classes is for --detector or --detections. Give one, or leave it out.")
+        raise InputError(
+            "--classes is for --detector yolox-nano, another network or --detections. Give one, "
+            "or leave it out."
+        )
     for name, paths in listed.items():
         if len(paths) > 1:
             raise InputError(f"--detections: {name} is given {len(paths)} files. Give it one.")

@@ -61,6 +61,12 @@ class ModelInfo:
     """The site model's counts for each camera; empty if the training data had no times."""
     format_version: int = FORMAT_VERSION
 
+    @property
+    def detector(self) -> str | None:
+        """What found the people that it was trained on: a detector's name, or its file's."""
+        name = self.training.get("detector")
+        return name if isinstance(name, str) else None
+
     def to_metadata(self) -> dict[str, str]:
         """The file's `metadata_props`."""
         info = asdict(self)

@@ -140,9 +140,14 @@ class Collector:
         return [crop for track in tracks for _, crop in track.shots.values()], labels, sightings
 
     def train(
-        self, output: PathLike, recipe: Recipe | None = None, *, progress: Progress = silent
+        self,
+        output: PathLike,
+        recipe: Recipe | None = None,
+        *,
+        progress: Progress = silent,
+        detector: str | None = None,
     ) -> ModelInfo:
-        """Train on what has been gathered, and write the model to `output`."""
+        """Train on what has been gathered, and write the model, which remembers `detector`."""
         check_output(output)
         recipe = recipe or Recipe()
         crops, labels, sightings = self._labelled()
@@ -156,6 +161,8 @@ class Collector:
         model = fit_features(features, labels, recipe, progress, sightings=sightings)
         if self._followed > tracks:
             model = model.with_training(tracks_followed=self._followed)
+        if detector is not None:
+            model = model.with_training(detector=detector)
         return model.save(output, recipe.graph_input, int8=recipe.int8)
 
     def _keep(self, ended: list[int]) -> None:

@@ -8,7 +8,14 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike, check_output
 from lssl_edge.base.kinds import refuse_replacing
 from lssl_edge.base.progress import Progress, silent
-from lssl_edge.detection.footage import FootageOptions, input_files, plan_feed, read_feed
+from lssl_edge.detection.footage import (
+    FootageOptions,
+    detector_name,
+    input_files,
+    plan_feed,
+    read_feed,
+    with_detector,
+)
 from lssl_edge.model.metadata import ModelInfo
 from lssl_edge.sources.feed import Feed
 from lssl_edge.sources.frame import Notify, ignore
@@ -49,11 +56,11 @@ def train_from_feed(
     """`train_from_footage`, for a caller that has planned the feed."""
     check_output(output, unlike=input_files(feed, options))
     refuse_replacing(output, "a model")
-    collector = Collector()
+    collector, options = Collector(), with_detector(options, feed.cameras)
     with closing(read_feed(feed, options, notify, progress, stop)) as views:
         for view in views:
             collector.update(view.frame.image_bgr, view.boxes_xyxy, **update_arguments(view))
     try:
-        return collector.train(output, recipe, progress=progress)
+        return collector.train(output, recipe, progress=progress, detector=detector_name(options))
     except InputError as error:
         raise InputError(f"{', '.join(feed.cameras)}: {error}") from error

@@ -12,7 +12,14 @@ from lssl_edge.apps.watching.outputs import Outputs, Writers, check_outputs
 from lssl_edge.apps.watching.summary import Summary, SummaryBuilder
 from lssl_edge.base.files import PathLike, keeping_earlier_outputs
 from lssl_edge.base.progress import Progress, silent
-from lssl_edge.detection.footage import FootageOptions, View, plan_feed, read_feed
+from lssl_edge.detection.footage import (
+    FootageOptions,
+    View,
+    detector_name,
+    plan_feed,
+    read_feed,
+    with_detector,
+)
 from lssl_edge.detection.zones import Areas
 from lssl_edge.identity.reidentifier import Reidentifier
 from lssl_edge.identity.results import Results
@@ -59,6 +66,7 @@ def watch_feed(
     """`watch`, for a caller that has planned the feed and checked the outputs."""
     run = _Run(reidentifier, feed, outputs, notify, listeners)
     feed = replace(feed, processed=run)
+    options = with_detector(options, feed.cameras, reidentifier.matcher.info)
     with closing(read_feed(feed, options, run.on_health, progress, stop, run.redrawn)) as views:
         whole = False
         try:
@@ -72,7 +80,8 @@ def watch_feed(
             with ExitStack() as ending:
                 diverted = {} if whole else ending.enter_context(keeping_earlier_outputs())
                 summary = run.finish()
-    return replace(summary, files=tuple(diverted.get(path, path) for path in summary.files))
+    files = tuple(diverted.get(path, path) for path in summary.files)
+    return replace(summary, files=files, detector=detector_name(options))
 
 
 class _Run:

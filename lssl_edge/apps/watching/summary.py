@@ -52,6 +52,8 @@ class Summary:
     """Sightings that could not be matched, as at night."""
     frames: int
     files: tuple[Path, ...] = ()
+    detector: str | None = None
+    """None if every camera's boxes were listed."""
 
     @property
     def sightings(self) -> int:
@@ -74,6 +76,7 @@ class Summary:
         return {
             "event": "summary",
             "frames": self.frames,
+            "detector": self.detector,
             "sightings": self.sightings,
             "unknown": self.unknown,
             "unmatched": self.unmatched,

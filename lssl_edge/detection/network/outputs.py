@@ -2,7 +2,7 @@
 
 Most families predict one box for each cell of grids with strides 8, 16 and 32, so the format can be
 told from the output's shape and from where the boxes of a blank picture lie. End-to-end networks
-give a short list of finished boxes instead.
+give a short list of finished boxes instead, and FastestDet a map with one stride.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ from lssl_edge.detection.detector import Detections
 from lssl_edge.detection.network.pixels import Pixels
 
 _STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32))
+_MAP_STRIDE = 16
+_YOLOV7_COLUMNS = (1, 2, 3, 4, 6, 5)  # It gives the picture's number, corners, class and score.
 _ANCHORS = (1, 3)  # boxes for each cell: YOLOv5 and YOLOv7 have three
 _MOST_SCORE = 1.001  # float16 rounds upwards
 _WIDEST_SHARE = 2.0  # a box whose every number is below this is in shares of the picture
@@ -65,14 +67,36 @@ class Grid:
 
 
 @dataclass(frozen=True)
+class FastestDet:
+    """`[1,5+C,rows,columns]`: objectness, the centre's offset, size, and a score for each class."""
+
+    classes: int
+    pixels: Pixels = Pixels.UNIT_BGR
+
+    def read(self, output: Floats, classes: Sequence[int], min_score: float) -> Detections:
+        grid_xy = np.array(output.shape[:1:-1], np.float32)
+        cells = output[0].reshape(self.classes + 5, -1)
+        scores = cells[0] ** 0.6 * cells[5:].max(axis=0) ** 0.4  # its maker's weighting
+        likely = np.flatnonzero(scores >= min_score)
+        likely = likely[np.isin(cells[5:, likely].argmax(axis=0), classes)]
+        rows, columns = np.divmod(likely, output.shape[3])
+        centres = np.c_[columns, rows] + np.tanh(cells[1:3, likely].T)
+        sizes = grid_xy * (1 + np.tanh(cells[3:5, likely].T / 2)) / 2  # the sigmoid
+        xyxy = _MAP_STRIDE * np.hstack([centres - sizes / 2, centres + sizes / 2])
+        return Detections(xyxy.astype(np.float32), scores[likely])
+
+
+@dataclass(frozen=True)
 class EndToEnd:
     """`[1,N,6]` or `[N,6]`: corners, score and class. Key points or mask weights may follow."""
 
+    columns: tuple[int, ...] = (0, 1, 2, 3, 4, 5)
+    """Where the corners, the score and the class are."""
     classes: None = None
     pixels: Pixels = Pixels.UNIT_RGB
 
     def read(self, output: Floats, classes: Sequence[int], min_score: float) -> Detections:
-        rows = output.reshape(-1, output.shape[-1])[:, :6]
+        rows = output.reshape(-1, output.shape[-1])[:, self.columns]
         rows = rows[np.isfinite(rows).all(axis=1) & (rows[:, 4] > 0)]
         if (rows[:, 4] > _MOST_SCORE).any() or (rows[:, 5] != rows[:, 5].round()).any():
             raise UnknownOutputError("its rows do not end in a score and a class")
@@ -88,6 +112,10 @@ class EndToEnd:
 
 def recognise(blank: Floats, width: int, height: int, *, end_to_end: bool = False) -> OutputFormat:
     """The format of a network's answer to a blank picture. Its file may say `end_to_end`."""
+    if blank.ndim == 4 and blank.shape[2:] == (height // _MAP_STRIDE, width // _MAP_STRIDE):
+        _check_scores(blank, np.delete(blank, np.s_[1:5], axis=1))
+        if blank.shape[1] > 5:
+            return FastestDet(blank.shape[1] - 5)
     grids = {
         len(cells): cells
         for anchors in _ANCHORS
@@ -107,9 +135,10 @@ def recognise(blank: Floats, width: int, height: int, *, end_to_end: bool = Fals
         is_v6, has_anchors = (rows[:, 4] == 1).all(), len(np.unique(cells, axis=0)) < len(cells)
         return Grid(second - 5, Pixels.UNIT_RGB if is_v6 or has_anchors else Pixels.RAW_BGR)
     columns = blank.shape[-1] if batch == 1 or blank.ndim == 2 else 0
-    if columns == 6 or (end_to_end and columns > 6):
-        EndToEnd().read(blank, [], np.inf)
-        return EndToEnd()
+    if columns in (6, 7) or (end_to_end and columns > 6):
+        finished = EndToEnd() if columns == 6 or end_to_end else EndToEnd(_YOLOV7_COLUMNS)
+        finished.read(blank, [], np.inf)
+        return finished
     raise UnknownOutputError(f"its output is {list(blank.shape)}")
 
 

@@ -20,6 +20,7 @@ class Pixels(Enum):
     """Whether channels are RGB, and each channel's mean and deviation in levels of 255."""
 
     RAW_BGR = False, *SCALINGS["raw"]
+    UNIT_BGR = False, *SCALINGS["unit"]
     UNIT_RGB = True, *SCALINGS["unit"]
     IMAGENET_RGB = True, *SCALINGS["imagenet"]
 
@@ -32,6 +33,8 @@ class Pixels(Enum):
             planes /= np.array(deviation, np.float32)[:, None, None]
         return planes[None]
 
+
+_YOLO_PIXELS = Pixels.RAW_BGR, Pixels.UNIT_RGB, Pixels.IMAGENET_RGB
 
 Find = Callable[[Image, Pixels], Detections]
 
@@ -46,7 +49,7 @@ class ScalingSearch:
     def __init__(self, usual: Pixels, find: Find, *, is_known: bool = False) -> None:
         self.best = self._usual = usual
         self._find = find
-        self._merits = dict.fromkeys([usual, *Pixels], 0.0)
+        self._merits = dict.fromkeys([usual, *_YOLO_PIXELS], 0.0)
         self._settled = is_known
         self._pictures = 0
 
@@ -56,7 +59,7 @@ class ScalingSearch:
         self._pictures += 1
         if self._settled or not (len(found.scores) or self._pictures % _TRY_EVERY == 1):
             return found
-        tried = {p: found if p is self.best else self._find(image_bgr, p) for p in Pixels}
+        tried = {p: found if p is self.best else self._find(image_bgr, p) for p in self._merits}
         for pixels, boxes in tried.items():
             weight = _USUAL_ADVANTAGE if pixels is self._usual else 1
             self._merits[pixels] += weight * self._merit(image_bgr, pixels, boxes)

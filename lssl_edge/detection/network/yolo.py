@@ -1,4 +1,4 @@
-"""An ONNX detector of the YOLO families: one picture in, its people's boxes out."""
+"""An ONNX detector of the YOLO families, or FastestDet: one picture in, its people's boxes out."""
 
 import re
 from collections.abc import Sequence
@@ -12,13 +12,14 @@ from lssl_edge.base.files import PathLike
 from lssl_edge.base.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_PIXELS
 from lssl_edge.detection.classes import choose_classes
 from lssl_edge.detection.detector import Detections
-from lssl_edge.detection.network.download import detector_file, is_named
-from lssl_edge.detection.network.outputs import UnknownOutputError, recognise
+from lssl_edge.detection.network.coco import COCO_CLASSES
+from lssl_edge.detection.network.download import detector_file, name_of
+from lssl_edge.detection.network.outputs import FastestDet, UnknownOutputError, recognise
 from lssl_edge.detection.network.pixels import Pixels, ScalingSearch
 from lssl_edge.model.session import open_session, runtime_cause
 
-MIN_SCORE = 0.4
-
+_MIN_SCORE = 0.4
+_FASTESTDET_MIN_SCORE = 0.55  # Its score is a geometric mean, where the others' is a product.
 _USUAL_SIDE = 640  # for a model that takes any size
 _PADDING = 114  # the grey that all families are trained with
 _SAME_PERSON_IOU = 0.5
@@ -40,7 +41,6 @@ class Yolo:
         classes: Sequence[str | int] = (),
     ) -> None:
         self.name = str(detector)
-        self._min_score = MIN_SCORE if min_score is None else min_score
         self._session = open_session(detector_file(detector), self.name, threads, provider)
         metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self._check_interface(metadata.get("task", "detect"))
@@ -57,15 +57,21 @@ class Yolo:
         except UnknownOutputError as error:
             raise self._refusal(str(error)) from None
         self._classes = self._choose(metadata.get("names", ""), classes)
-        self._scaling = ScalingSearch(self._format.pixels, self._find, is_known=is_named(detector))
+        self._is_fastestdet = isinstance(self._format, FastestDet)
+        usual_score = _FASTESTDET_MIN_SCORE if self._is_fastestdet else _MIN_SCORE
+        self._min_score = usual_score if min_score is None else min_score
+        is_known = self._is_fastestdet or name_of(detector) is not None
+        self._scaling = ScalingSearch(self._format.pixels, self._find, is_known=is_known)
 
     def find(self, image_bgr: Image) -> Detections:
         """The people in a picture of any size, surest first."""
         rows, columns = image_bgr.shape[:2]
         scale = min(self.size[0] / columns, self.size[1] / rows)
         size = max(round(columns * scale), 1), max(round(rows * scale), 1)
+        if self._is_fastestdet:  # It was trained on stretched pictures, and the others on padded.
+            size = self.size
         found = self._scaling.find(cv2.resize(image_bgr, size))
-        return Detections(found.xyxy / np.float32(scale), found.scores)
+        return found.stretched((columns / size[0], rows / size[1]))
 
     def _find(self, image_bgr: Image, pixels: Pixels) -> Detections:
         canvas = np.full((self.size[1], self.size[0], 3), _PADDING, np.uint8)
@@ -100,6 +106,8 @@ class Yolo:
         count = self._format.classes
         names = {int(number): name for number, _, name in _CLASS_NAME.findall(stated_names)}
         names = {number: name for number, name in names.items() if not count or number < count}
+        if not names and count in (None, len(COCO_CLASSES)):
+            names = COCO_CLASSES
         try:
             return choose_classes(names, max(names) + 1 if names else count, [*map(str, wanted)])
         except InputError as error:

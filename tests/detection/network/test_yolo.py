@@ -191,3 +191,22 @@ def test_a_broken_file_or_a_missing_provider_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(InputError, match=r"net\.onnx"):
         detect(path)
+
+
+def test_yolov7s_finished_boxes_end_in_the_class_and_the_score(tmp_path):
+    path = network(tmp_path, np.c_[[0, 0], FINISHED[:2, [0, 1, 2, 3, 5, 4]]], key=(0, 1))
+    np.testing.assert_allclose(detect(path).xyxy, [[120, 52, 168, 172]])
+
+
+def test_a_network_that_names_no_classes_has_cocos(tmp_path):
+    boxes = detect(network(tmp_path, FINISHED, key=(0, 1)), classes=["car"])
+    np.testing.assert_allclose(boxes.xyxy, [[116, 4, 236, 44]])
+
+
+def test_fastestdet_gets_a_stretched_picture_and_gives_shares_of_it(tmp_path):
+    cells = np.zeros((7, HEIGHT // 16, WIDTH // 16))
+    cells[:, 2, 3] = 0.9, np.arctanh(0.5), 0, -np.log(3), 0, 0.8, 0.2
+    cells[:, 1, 1] = 1.0, 0, 0, 0, 0, 0.4, 0.6  # more likely the other class
+    boxes = detect(network(tmp_path, cells, key=(2, 1)))
+    np.testing.assert_allclose(boxes.xyxy, [[176, 40, 272, 120]], atol=0.01)
+    assert boxes.scores == pytest.approx([0.9**0.6 * 0.8**0.4])
