@@ -38,6 +38,12 @@ class VideoOptions:
     detections: Annotated[
         PerCamera, _by_camera("MOT.txt", "Take the boxes from a table or label folder."), Takes.PATH
     ] = None
+    box_frames: Annotated[
+        PerCamera, _by_camera("FIRST,STEP", "The video's frames that --detections counts 1, 2, ...")
+    ] = None
+    box_size: Annotated[
+        PerCamera, _by_camera("WxH", "The size of the picture that --detections refers to.")
+    ] = None
     detector: Annotated[
         str | None,
         option("NAME", "motion (built in), yolox-nano or fastestdet (fetched), or an ONNX file."),

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from lssl_edge.base.arrays import Floats
@@ -15,6 +16,7 @@ from lssl_edge.base.progress import Progress, silent
 from lssl_edge.detection.classes import parse_classes
 from lssl_edge.detection.detector import Detector
 from lssl_edge.detection.light import LightMeter
+from lssl_edge.detection.listed import ListedDetections, parse_box_frames, parse_box_size
 from lssl_edge.detection.motion.detector import MotionDetector
 from lssl_edge.detection.network.download import MOTION, NETWORKS, is_fetched, name_of
 from lssl_edge.detection.static_objects import PREVIEW_FPS, READ_AHEAD_S, StaticObjectFilter
@@ -29,7 +31,10 @@ from lssl_edge.sources.playlist import plan_playlists
 from lssl_edge.sources.shape import Shape, parse_aspect, parse_rotation
 
 _NIGHT_AFTER_S = 2.0  # a flicker between grey and colour is not worth an event
-_LISTS = ("detections", "start_time", "zone", "exclude", "rotate", "aspect", "trust_cert", "proxy")
+_LISTS = (
+    *("detections", "box_frames", "box_size", "start_time", "zone", "exclude", "rotate", "aspect"),
+    *("trust_cert", "proxy"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +42,8 @@ class FootageOptions:
     """How to read video. Each field is the command-line option of the same name."""
 
     detections: Sequence[PathLike] = ()
+    box_frames: Sequence[str] | int = ()
+    box_size: Sequence[str] = ()
     detector: PathLike | None = None
     min_score: float | None = None
     fps: float | None = None
@@ -168,9 +175,12 @@ def read_feed(
     """`read_footage` for a feed that is already planned. `redrawn` may give a camera new areas."""
     zones = for_cameras(options.zone, feed.cameras, "--zone")
     excluded = for_cameras(options.exclude, feed.cameras, "--exclude", bare_is_all=True)
+    listed = _listed(feed, options, stop or threading.Event())
+    feed = replace(feed, wanted={name: boxes.wants for name, boxes in listed.items()})
+    options = with_detector(options, feed.cameras)
     cameras = {
         name: _Camera(detector, zones.get(name, ()), excluded.get(name, ()), notify)
-        for name, detector in _detectors(feed, with_detector(options, feed.cameras), notify).items()
+        for name, detector in _detectors(feed, options, listed, notify).items()
     }
 
     def views() -> Generator[View, None, None]:
@@ -226,14 +236,9 @@ class _Camera:
         self._notify(Health(kind, frame.camera, frame.time_s, message))
 
 
-def _detectors(feed: Feed, options: FootageOptions, notify: Notify) -> dict[str, Detector]:
-    texts = [os.fspath(path) for path in options.detections]
-    if len(texts) == len(feed.cameras) and all(map(os.path.lexists, texts)):  # one each, in order
-        listed = {name: [text] for name, text in zip(feed.cameras, texts, strict=True)}
-    else:
-        listed = for_cameras(texts, feed.cameras, "--detections")
-    if options.detector is not None and len(listed) == len(feed.cameras):
-        raise InputError("--detections and --detector both give the boxes. Leave one out.")
+def _detectors(
+    feed: Feed, options: FootageOptions, listed: dict[str, ListedDetections], notify: Notify
+) -> dict[str, Detector]:
     detectors: dict[str, Detector] = {
         name: MotionDetector(notify, _preview(feed, name)) for name in feed.cameras
     }
@@ -250,13 +255,10 @@ def _detectors(feed: Feed, options: FootageOptions, notify: Notify) -> dict[str,
             "--classes is for --detector yolox-nano, another network or --detections. Give one, "
             "or leave it out."
         )
-    for name, paths in listed.items():
-        if len(paths) > 1:
-            raise InputError(f"--detections: {name} is given {len(paths)} files. Give it one.")
-        detectors[name] = _listed(Path(paths[0]), feed, name, options)
-    for name, detector in detectors.items():
+    for name, detector in (detectors | listed).items():
         if not isinstance(detector, MotionDetector):  # which sees only what has moved
-            detectors[name] = StaticObjectFilter(detector, _preview(feed, name))
+            tracked = listed[name].tracked if name in listed else None
+            detectors[name] = StaticObjectFilter(detector, _preview(feed, name), notify, tracked)
     return detectors
 
 
@@ -269,8 +271,28 @@ def _preview(feed: Feed, camera: str) -> Iterator[Frame] | None:
     return start.frames(ignore, threading.Event())
 
 
-def _listed(path: Path, feed: Feed, camera: str, options: FootageOptions) -> Detector:
-    from lssl_edge.detection.listed import ListedDetections
-
-    recordings = [each for p in feed.playlists if p.camera == camera for each in p.recordings()]
-    return ListedDetections(path, recordings, options.min_score, parse_classes(options.classes))
+def _listed(
+    feed: Feed, options: FootageOptions, stop: threading.Event
+) -> dict[str, ListedDetections]:
+    """Other tools' boxes by camera, checked against its pictures."""
+    texts = [os.fspath(path) for path in options.detections]
+    if len(texts) == len(feed.cameras) and all(map(os.path.lexists, texts)):  # one each, in order
+        given = {name: [text] for name, text in zip(feed.cameras, texts, strict=True)}
+    else:
+        given = for_cameras(texts, feed.cameras, "--detections")
+    if options.detector is not None and len(given) == len(feed.cameras):
+        raise InputError("--detections and --detector both give the boxes. Leave one out.")
+    if not given and (options.box_frames or options.box_size):
+        raise InputError("--box-frames and --box-size are for --detections. Leave them out.")
+    timings = one_for_each(_texts(options.box_frames), [*given], "--box-frames", parse_box_frames)
+    sizes = one_for_each(options.box_size, [*given], "--box-size", parse_box_size)
+    listed, classes = {}, parse_classes(options.classes)
+    for name, (path, *more) in given.items():
+        if more:
+            raise InputError(f"--detections: {name} is given {1 + len(more)} files. Give it one.")
+        recordings = [each for p in feed.playlists if p.camera == name for each in p.recordings()]
+        listed[name] = ListedDetections(
+            Path(path), recordings, options.min_score, classes, timings.get(name), sizes.get(name)
+        )
+        listed[name].check(partial(feed.preview, name, stop))
+    return listed

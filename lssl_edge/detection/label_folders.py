@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from lssl_edge.base.errors import InputError
-from lssl_edge.base.given_boxes import UNTRACKED
+from lssl_edge.base.given_boxes import track_number
 from lssl_edge.base.limits import MAX_BOXES_PER_FRAME
 from lssl_edge.datasets.numeric import is_number
 from lssl_edge.datasets.table import TextFile
@@ -28,26 +28,27 @@ def read_label_folder(folder: Path, recordings: Iterable[Recording]) -> ClassedB
             if count > MAX_BOXES_PER_FRAME:
                 raise file.error(line, f"is past the limit of {MAX_BOXES_PER_FRAME:,} boxes.")
             try:
-                rows.append((frame, *_box_and_score(cells)))
+                rows.append((frame, *_box_score_and_id(cells)))
                 classes.append(cells[0].removesuffix(".0"))
             except ValueError as error:
                 faults.append(f"{path}, line {line}: {error}.")
     if faults:
         report_bad_rows(faults[0], len(faults), len(faults) + len(rows), _REMEDY)
-    table = np.array(rows).reshape(-1, 6)
-    track = np.full(len(table), UNTRACKED)
-    boxes = MotBoxes(table[:, 0].astype(np.int64), track, table[:, 1:5], table[:, 5])
+    table = np.array(rows).reshape(-1, 7)
+    frame_of, track = table[:, [0, 6]].astype(np.int64).T
+    boxes = MotBoxes(frame_of, track, table[:, 1:5], table[:, 5])
     if all(map(str.isdecimal, classes)):
         return ClassedBoxes(with_known_scores(boxes), class_numbers=tuple(classes))
     return ClassedBoxes(with_known_scores(boxes), class_names=tuple(classes))
 
 
-def _box_and_score(cells: list[str]) -> tuple[float, ...]:
-    """A row's corners, and its score or NaN."""
+def _box_score_and_id(cells: list[str]) -> tuple[float, ...]:
+    """A row's corners, its score or NaN, and its track's id."""
     values = [float(cell) if is_number(cell) and "," not in cell else np.nan for cell in cells[1:]]
     if 14 <= len(values) <= 16 and not is_number(cells[0]):  # KITTI's, with an id if it is longest
         left, top, right, bottom = values[4:8] if len(values) == 16 else values[3:7]
         score = values[-1] if len(values) > 14 else np.nan
+        track = cells[1] if len(values) == 16 else ""
     else:
         if not 4 <= len(values) <= 6:
             raise ValueError(f"the row has {len(cells)} columns")
@@ -57,9 +58,10 @@ def _box_and_score(cells: list[str]) -> tuple[float, ...]:
         left, top, right, bottom = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         # One more number is a score or an id. An id of 1 would do no harm as a score.
         score = more[0] if more and 0 < more[0] <= 1 else np.nan
+        track = cells[-1] if len(more) == 2 or (more and cells[-1].isdecimal()) else ""
     if not (-np.inf < left < right < np.inf and -np.inf < top < bottom < np.inf):
         raise ValueError("the box has no width or no height")
-    return left, top, right, bottom, score
+    return left, top, right, bottom, score, track_number(track)
 
 
 def _frames(folder: Path, recordings: Iterable[Recording]) -> list[tuple[int, Path]]:

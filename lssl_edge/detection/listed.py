@@ -1,20 +1,24 @@
 """The detector that looks up the boxes which another tool wrote, and reads them as it meant."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import accumulate, compress
 from pathlib import Path
 
 import numpy as np
 
-from lssl_edge.base.arrays import Bools, Floats
-from lssl_edge.base.boxes import RowsByFrame, are_shares
+from lssl_edge.base.arrays import Bools, Floats, Ints
+from lssl_edge.base.boxes import RowsByFrame, are_shares, in_view
 from lssl_edge.base.errors import InputError, warn
+from lssl_edge.base.given_boxes import UNTRACKED
 from lssl_edge.datasets.table import TextFile
+from lssl_edge.detection.alignment import Alignment, moving_sample, usual_step, was_looked_at
 from lssl_edge.detection.classes import list_classes, means_people, plain_name
-from lssl_edge.detection.detector import NO_DETECTIONS, Detections
+from lssl_edge.detection.detector import Detections
 from lssl_edge.detection.label_folders import read_label_folder
-from lssl_edge.detection.mot import ClassedBoxes, read_box_table
+from lssl_edge.detection.mot import ClassedBoxes, MotBoxes, read_box_table
+from lssl_edge.detection.picture_check import apart_frames, checked_alignment, stretch_of
 from lssl_edge.sources.frame import Frame
 from lssl_edge.sources.recording import Recording
 
@@ -22,16 +26,24 @@ from lssl_edge.sources.recording import Recording
 _INSIDE = ("det/det.txt", "det.txt", "gt/gt.txt", "gt.txt", "labels", "obj_train_data", "train")
 _NAME_FILES = ("classes.txt", "obj.names", "data.yaml")
 
+Preview = Callable[[int], Iterator[Frame]]
+"""Reads a camera's recordings from some frame's number on."""
+
 
 class ListedDetections:
-    """`min_score` is on the file's own scale, and the scores that come out are from 0 to 1."""
+    """`min_score` is on the file's own scale, and the scores that come out are from 0 to 1.
+
+    `timing` and `size_xy` are what the user says of the file's frames and of its picture.
+    """
 
     def __init__(
         self,
         path: Path,
-        recordings: Iterable[Recording] = (),
+        recordings: Sequence[Recording] = (),
         min_score: float | None = None,
         classes: Sequence[str] = (),
+        timing: Alignment | None = None,
+        size_xy: tuple[float, float] | None = None,
     ) -> None:
         self._path = path = boxes_inside(path)
         read = read_label_folder(path, recordings) if path.is_dir() else read_box_table(path)
@@ -42,22 +54,107 @@ class ListedDetections:
             warn(f"{path}: has no boxes, so nobody will be seen.")
         elif not kept.any():
             warn(f"{path}: its best score is {rows.score.max():g}, so --min-score leaves no box.")
-        self._rows_in = RowsByFrame(rows.frame[kept])
-        self._boxes = Detections(rows.boxes_xyxy, unit_scores(rows.score)).take(kept)
-        self._placed = False
+        self._boxes = replace(rows, score=unit_scores(rows.score)).take(kept)
+        self._recordings, self._timing, self._size_xy = recordings, timing, size_xy
+        self._rows_in: RowsByFrame | None = None
+        self._looked_at: Ints = np.empty(0, int)
+        self._step = 1
+
+    def check(self, preview: Preview) -> None:
+        """Fit the boxes to the recordings' pictures. A live camera's are taken as they are."""
+        if (first := next(preview(1), None)) is not None:
+            self._place(first, preview)
+
+    def wants(self, number: int) -> bool:
+        """False for a frame that the tool passed over, which is not a frame without people."""
+        return self._step == 1 or was_looked_at(self._looked_at, self._step, number)
 
     def detect(self, frame: Frame) -> Detections:
-        if not self._placed and len(self._boxes.xyxy):
-            # Other tools see the picture as it is stored, before its pixels are made square.
-            width, height = np.divide(frame.image_bgr.shape[1::-1], frame.stretch_xy)
-            xyxy = _in_pixels(self._path, self._boxes.xyxy, width, height)
-            self._boxes = replace(self._boxes, xyxy=xyxy).stretched(frame.stretch_xy)
-            self._placed = True
-        rows = self._rows_in[frame.number]
-        return self._boxes.take(rows) if len(rows) else NO_DETECTIONS
+        rows = self._rows(frame)
+        found = Detections(self._boxes.boxes_xyxy[rows], self._boxes.score[rows])
+        return found.stretched(frame.stretch_xy)
+
+    def tracked(self, frame: Frame) -> Bools:
+        """For each of a frame's boxes, whether it has a track's id."""
+        return np.asarray(self._boxes.track[self._rows(frame)] != UNTRACKED)
 
     def restart(self) -> None:
         pass
+
+    def _rows(self, frame: Frame) -> Ints:
+        return (self._rows_in or self._place(frame))[frame.number]
+
+    def _place(self, frame: Frame, preview: Preview | None = None) -> RowsByFrame:
+        if len(self._boxes):
+            # Other tools see the picture as it is stored, before its pixels are made square.
+            width, height = np.divide(frame.image_bgr.shape[1::-1], frame.stretch_xy).round()
+            boxes = _in_pixels(self._path, self._boxes, width, height)
+            alignment = self._alignment(boxes, width, height, preview)
+            self._boxes = alignment.applied(boxes.take(alignment.is_nearest(boxes.frame)))
+            self._report_outside(width, height)
+            self._looked_at = np.unique(self._boxes.frame)
+            self._step = usual_step(self._looked_at)
+            if self._step > 1 and preview:
+                warn(f"{self._path}: has one frame in {self._step}, so only those are watched.")
+        self._rows_in = RowsByFrame(self._boxes.frame)
+        return self._rows_in
+
+    def _alignment(
+        self, boxes: MotBoxes, width: float, height: float, preview: Preview | None
+    ) -> Alignment:
+        given, lengths = self._timing or Alignment(), [each.frames for each in self._recordings]
+        if self._path.is_dir() and lengths:
+            given = replace(given, restarts=tuple(accumulate(lengths[:-1], initial=0)))
+        if self._size_xy:
+            given = replace(given, scaling=stretch_of(self._size_xy, width, height))
+        if self._timing or not preview:
+            return given
+        fps = self._recordings[0].fps
+        if not len(sample := moving_sample(boxes, apart_frames(fps))):
+            return given
+        start = int(sample.frame[0]) if sample.frame[0] < sum(lengths) else 1
+        frames = preview(start - 2 * apart_frames(fps))
+        found = checked_alignment(self._path, sample, given, frames, (width, height), fps)
+        if found != given:
+            warn(f"{self._path}: to fit the pictures, {found}. --box-frames 1 prevents that.")
+        return found
+
+    def _report_outside(self, width: float, height: float) -> None:
+        boxes, lengths = self._boxes, [each.frames for each in self._recordings]
+        outside = ~in_view(boxes.boxes_xyxy, int(width), int(height))
+        picture = f"outside the {width:.0f}x{height:.0f} picture"
+        if outside.mean() > 1 / 3 and not (self._size_xy or self._timing):
+            raise InputError(
+                f"{self._path}: {outside.mean():.0%} of its boxes lie {picture}. Give the size at "
+                "which they were found as --box-size WxH, or turn the picture with --rotate."
+            )
+        last = sum(lengths) if lengths and all(lengths) else np.inf
+        beyond = (boxes.frame < 1) | (boxes.frame > last)
+        if beyond.all() and not self._timing:
+            raise InputError(
+                f"{self._path}: its boxes begin at frame {boxes.frame.min():,}, and the video has "
+                f"{last:,}. Say with --box-frames FIRST,STEP how its frames are counted."
+            )
+        for left_out, where in ((outside, picture), (beyond, "before or after the video's frames")):
+            if left_out.any():
+                warn(f"{self._path}: boxes that lie {where} are left out: {left_out.sum():,}.")
+
+
+def parse_box_frames(text: str) -> Alignment:
+    """From `FIRST` or `FIRST,STEP`."""
+    if not (found := re.fullmatch(r"(-?\d{1,9})(?:, *(?!0*\.?0*$)(\d{1,4}(?:\.\d+)?))?", text)):
+        raise InputError(
+            f"--box-frames {text}: is not FIRST or FIRST,STEP. If the boxes' frames 1, 2, 3 are "
+            "the video's 5, 10, 15, write 5,5."
+        )
+    return Alignment(int(found[1]), float(found[2] or 1))
+
+
+def parse_box_size(text: str) -> tuple[float, float]:
+    """From `640x360`."""
+    if not (found := re.fullmatch(r"([1-9]\d{0,4}) ?[xX×] ?([1-9]\d{0,4})", text)):
+        raise InputError(f"--box-size {text}: is not a size. Give WIDTHxHEIGHT, as 640x360.")
+    return int(found[1]), int(found[2])
 
 
 def boxes_inside(path: Path) -> Path:
@@ -82,22 +179,17 @@ def unit_scores(scores: Floats) -> Floats:
     return np.sqrt(np.clip((scores - low) / (good - low), 0, 1)) if good > low else scores * 0 + 1
 
 
-def _in_pixels(path: Path, boxes_xyxy: Floats, width: float, height: float) -> Floats:
+def _in_pixels(path: Path, boxes: MotBoxes, width: float, height: float) -> MotBoxes:
     size = np.array([width, height])
-    if are_shares(boxes_xyxy):
-        return np.asarray(boxes_xyxy * np.tile(size, 2))
-    starts, ends = boxes_xyxy[:, :2], boxes_xyxy[:, 2:]
+    if are_shares(boxes.boxes_xyxy):
+        return replace(boxes, boxes_xyxy=boxes.boxes_xyxy * np.tile(size, 2))
+    starts, ends = boxes.boxes_xyxy[:, :2], boxes.boxes_xyxy[:, 2:]
     sides = ends - starts
-    if (ends > 1.1 * size).any(axis=1).mean() <= 1 / 3:  # People do stand across the edge.
-        return boxes_xyxy
-    if ((starts < sides) & (sides <= 1.1 * size)).all():
+    overflows = (ends > 1.1 * size).any(axis=1).mean() > 1 / 3  # People do stand across the edge.
+    if overflows and ((starts < sides) & (sides <= 1.1 * size)).all():
         warn(f"{path}: its widths and heights only fit the picture as x2 and y2, and are read so.")
-        return np.hstack([starts, sides])
-    warn(
-        f"{path}: many boxes lie outside the {width:.0f}x{height:.0f} picture. If they were "
-        "found at another size, scale them to this one."
-    )
-    return boxes_xyxy
+        return replace(boxes, boxes_xyxy=np.hstack([starts, sides]))
+    return boxes
 
 
 def _without_ignored(path: Path, read: ClassedBoxes) -> ClassedBoxes:

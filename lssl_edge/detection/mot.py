@@ -1,5 +1,6 @@
 """Tables of boxes: MOTChallenge's format, KITTI's, and any whose header names its columns."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -56,6 +57,7 @@ _MOT = ("frame", "track", "left", "top", "width", "height", "score", "class")
 _KITTI = {"frame": 0, "track": 1, "name": 2, "left": 6, "top": 7, "right": 8, "bottom": 9}
 _FORMAT = "Give frame, id, left, top, width, height and, if there is one, a score."
 _ROWS_SAMPLED = 20
+_MOST_IN_A_LONE_FRAME = 20  # With more, a class or the like stands where the frame should.
 _LARGEST = 2**53  # float64 holds whole numbers exactly up to here
 
 
@@ -123,6 +125,10 @@ def read_box_table(path: PathLike) -> ClassedBoxes:
     numbers = {name: track_number(name) for name in set(ids)}
     track = np.array([numbers[name] for name in ids], np.int64)
     score = column.get("score", np.ones(len(lines)))
+    if kept.sum() > _MOST_IN_A_LONE_FRAME and np.ptp(frame[kept]) == 0:
+        raise InputError(
+            f"{path}: all its boxes have one frame, so that is not their frame. {_FORMAT}"
+        )
     if (frame[kept] == 0).any():
         frame = frame + 1
     rows = np.flatnonzero(kept)
@@ -169,6 +175,16 @@ def _find_columns(file: TextFile) -> Header:
     width = _width(cells)
     if not any(header.cells):
         header = replace(header, cells=[""] * len(cells))
+    if (
+        width >= 5
+        and all(re.fullmatch(r"0?[.,]\d*[1-9]\d*", cell) for cell in cells[2:5])
+        and (width == 5 or not cells[1].lstrip("-").isdecimal())
+    ):
+        raise file.error(
+            line,
+            "is a YOLO label, which does not say its frame. Give a folder with a file for each "
+            "frame, or a table with a column of frames.",
+        )
     if width < 6:
         raise file.error(line, f"has {width} columns. {_FORMAT}")
     if width >= 17 and not is_number(cells[2]):

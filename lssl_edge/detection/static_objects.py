@@ -5,18 +5,18 @@ it has changed, as it does when anyone walks in, sways or turns their head.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from lssl_edge.base.arrays import Floats
+from lssl_edge.base.arrays import Bools, Floats
 from lssl_edge.base.boxes import iou
 from lssl_edge.detection.detector import Detections, Detector
 from lssl_edge.detection.thumbnails import CHANGED_LEVELS, grey_thumbnail
-from lssl_edge.sources.frame import Frame
+from lssl_edge.sources.frame import Frame, Health, Notify, ignore
 
 READ_AHEAD_S = 10.0
 """How far a recording is read ahead, to tell an object from someone who stands at its start."""
@@ -78,11 +78,18 @@ class StaticObjectFilter:
     """A detector, less the boxes whose content has never moved.
 
     `preview` gives a recording's first frames again. A live camera has none, so whoever is there
-    from its start is held back until they move.
+    from its start is held back until they move. `tracked` tells which of a frame's boxes have a
+    track's id: those always count.
     """
 
-    def __init__(self, detector: Detector, preview: Iterator[Frame] | None) -> None:
-        self._detector = detector
+    def __init__(
+        self,
+        detector: Detector,
+        preview: Iterator[Frame] | None,
+        notify: Notify = ignore,
+        tracked: Callable[[Frame], Bools] | None = None,
+    ) -> None:
+        self._detector, self._notify, self._tracked = detector, notify, tracked
         self._preview = preview or ()
         self._earlier: deque[_Picture] = deque(maxlen=2)
         self._places: list[_Place] = []
@@ -105,8 +112,11 @@ class StaticObjectFilter:
         follows = iou(found.xyxy, self._people_xyxy)
         follows[follows < follows.max(axis=0)] = 0  # each person goes on in one box only
         counts = follows.max(axis=1, initial=0) > _SAME_PERSON_IOU
+        tracked = self._tracked(frame) if self._tracked else np.zeros(len(counts), bool)
         for row, box in enumerate(found.xyxy):
-            if row in places:
+            if tracked[row]:
+                counts[row] = True
+            elif row in places:
                 others_xyxy = np.delete(found.xyxy, row, axis=0)
                 counts[row] = self._counts_at(places[row], frame, others_xyxy, counts[row])
             elif not counts[row]:
@@ -158,7 +168,7 @@ class StaticObjectFilter:
         return place.is_alive(time_s)
 
     def _is_person(self, box_xyxy: Floats, frame: Frame) -> bool:
-        """Decide about a box that is new. If it is not a person, its place is noted."""
+        """Decide about a box that is new. If it is not a person, its place is noted and told."""
         earlier = self._earlier[0]
         if earlier.differs(self._picture(frame), box_xyxy):
             return True
@@ -167,6 +177,9 @@ class StaticObjectFilter:
             return True
         if len(self._places) < 2 * _MOST_PLACES:
             self._places.append(_Place(box_xyxy, earlier, frame.time_s))
+            x, y = (box_xyxy[:2] + box_xyxy[2:]) / 2
+            message = f"the box at {x:.0f},{y:.0f} is left out as a fixture until it moves."
+            self._notify(Health("detector", frame.camera, frame.time_s, message))
         return False
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,19 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from lssl_edge.base.arrays import Bools
-from lssl_edge.base.boxes import RowsByFrame, iou
+from lssl_edge.base.boxes import RowsByFrame, heights, iou
 from lssl_edge.base.errors import InputError
+from lssl_edge.detection.alignment import (
+    USUAL_FPS,
+    USUAL_WIDTHS,
+    Alignment,
+    Overlaps,
+    Scaling,
+    align,
+    moving_sample,
+    usual_step,
+    was_looked_at,
+)
 from lssl_edge.detection.classes import means_people, plain_name
 from lssl_edge.detection.listed import with_class_names
 from lssl_edge.detection.mot import MotBoxes, read_box_table, read_mot
@@ -23,6 +35,7 @@ _DISTRACTORS = {
     "8": "distractor",
     "12": "reflection",
 }
+_APART_FRAMES = 10  # Files do not say their rate. At the usual ones, this is a step or two.
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,8 @@ def score_track_files(tracks: Sequence[Path], truths: Sequence[Path]) -> dict[st
     for tracks_path, truth_path in zip(tracks, truths, strict=True):
         truth, boxes = _read_truth(truth_path), read_mot(tracks_path)
         _check_identities(tracks_path, boxes, "Give the file that 'watch --tracks' wrote.")
+        truth, boxes, remarks = _in_step(truth, boxes)
+        notes += [f"{truth_path}: {remark}" for remark in remarks]
         true.append(truth.boxes.take(truth.counted))
         given.append(_without_distractors(boxes.take(boxes.track >= 0), truth))
         score = score_cameras(true[-1:], given[-1:])
@@ -91,6 +106,37 @@ def _read_truth(path: Path) -> _Truth:
     remedy = "Give true boxes with an id for each person, such as gt.txt."
     _check_identities(path, read.boxes.take(counted), remedy)
     return _Truth(read.boxes, counted & (read.boxes.track >= 0), distractor)
+
+
+def _in_step(truth: _Truth, given: MotBoxes) -> tuple[_Truth, MotBoxes, list[str]]:
+    """The truth on the tracks' frames and pixels, and the tracks on the labelled frames."""
+    remarks = []
+    if len(given):
+        sample = moving_sample(truth.boxes.take(truth.counted), _APART_FRAMES)
+        steps = {ours / theirs for ours in (10, 15, 25, 30) for theirs in USUAL_FPS}
+        # Tracks that lag a little must not draw the truth after them.
+        starts_late = bool(truth.boxes.frame.min() > 1)
+        scalings = _scalings(truth.boxes, given)
+        found = align(sample, Overlaps(given), Alignment(), steps, scalings, starts_late)
+        if found != Alignment():
+            remarks.append(f"to fit the tracks, {found}")
+            rows = found.is_nearest(truth.boxes.frame)
+            boxes = found.applied(truth.boxes.take(rows))
+            truth = _Truth(boxes, truth.counted[rows], truth.distractor[rows])
+    labelled = np.unique(truth.boxes.frame)
+    if (step := usual_step(labelled)) > 1:
+        remarks.append(f"has one frame in {step}, so only those are scored")
+        looked_at = partial(was_looked_at, labelled, step)
+        given = given.take(np.array(list(map(looked_at, given.frame.tolist())), bool))
+    return truth, given, remarks
+
+
+def _scalings(truth: MotBoxes, given: MotBoxes) -> list[Scaling]:
+    """No file says its picture's size, so these are the usual ratios near that of the boxes."""
+    rough = np.median(heights(given.boxes_xyxy)) / np.median(heights(truth.boxes_xyxy))
+    ratios = {ours / theirs for ours in USUAL_WIDTHS for theirs in USUAL_WIDTHS} | {1 / 3, 3}
+    near = sorted(ratio for ratio in ratios if 0.8 < ratio / rough < 1.25 and ratio != 1)
+    return [Scaling(f"a picture {1 / by:.3g} times as large", (by, by)) for by in near]
 
 
 def _check_identities(path: Path, boxes: MotBoxes, remedy: str) -> None:

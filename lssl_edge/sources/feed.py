@@ -4,20 +4,22 @@ import heapq
 import math
 import threading
 import time
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.sources.addresses import Address
 from lssl_edge.sources.connection import OPEN_TIMEOUT_S, Access
-from lssl_edge.sources.frame import Frame, Health, Notify, RefusedError, UntrustedError
+from lssl_edge.sources.frame import Frame, Health, Notify, RefusedError, UntrustedError, ignore
 from lssl_edge.sources.names import Live
 from lssl_edge.sources.playlist import Player, Playlist, Processed, placed
 from lssl_edge.sources.shape import Shape
 from lssl_edge.sources.stream import LiveReader
 
 HEALTH_INTERVAL_S = 10.0
+_LEAST_PREVIEW_S = 60.0  # however few seconds are watched
 _POLL_S = 0.1  # how soon a request to stop is noticed while no camera sends
 
 
@@ -35,6 +37,8 @@ class Feed:
     access: Mapping[str, Access] = field(default_factory=dict)
     processed: Processed | None = None
     """The gallery's footage, by which a recording that has no start time is placed."""
+    wanted: Mapping[str, Callable[[int], bool]] = field(default_factory=dict)
+    """For some recorded cameras, whether to use the frame with a number."""
 
     @property
     def cameras(self) -> list[str]:
@@ -66,7 +70,7 @@ class Feed:
         for playlist in placed(self.playlists, self.processed):
             shape = self.shapes.get(playlist.camera, Shape())
             player = Player(playlist, self.fps, shape, notify, self.processed, played)
-            streams.append(self._limited(player.frames()))
+            streams.append(self._limited(player.frames(self.wanted.get(playlist.camera))))
         recorded = heapq.merge(*streams, key=lambda frame: frame.time_s)
         if self.live:
             yield from self._with_live(recorded, notify, stop)
@@ -74,6 +78,14 @@ class Feed:
             if stop.is_set():
                 return
             yield frame
+
+    def preview(self, camera: str, stop: threading.Event, first: int) -> Iterator[Frame]:
+        """A recorded camera's frames from number `first` on, as far as the run needs to look."""
+        playlists = [playlist for playlist in self.playlists if playlist.camera == camera]
+        again = Feed(playlists, shapes=self.shapes, wanted={camera: lambda n: n >= first})
+        last = max(self.seconds or math.inf, _LEAST_PREVIEW_S) * (again.frame_rate(camera) or 1)
+        frames = again.frames(ignore, stop) if first < last else ()
+        return takewhile(lambda frame: frame.number < last, frames)
 
     def _limited(self, frames: Iterator[Frame]) -> Iterator[Frame]:
         end_s = None

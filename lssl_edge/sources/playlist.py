@@ -1,8 +1,9 @@
 """One camera's recordings, one after another, placed in time."""
 
+import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
@@ -18,7 +19,8 @@ from lssl_edge.sources.names import Recorded
 from lssl_edge.sources.recording import Recording, open_recording
 from lssl_edge.sources.shape import Shape, Straightener
 
-_LEAST_GAP_S = 2.0  # Less may come from names that are rounded to the second.
+_ROUNDING_S = 1.0  # of the time in a name
+_LEAST_GAP_S = 2 * _ROUNDING_S
 _MOST_CHECKED = 20  # A day in ten-second files is 8,640 of them: too many to open before starting.
 
 
@@ -107,12 +109,16 @@ class Player:
         self._time_s = self._next_start_s = playlist.default_start_s
         self._shift_s = 0.0  # from the times in the names to the user's
         self._dated = self._overruled = False
+        # Of the last clip: its stated start, how much later it was played, and whether its length
+        # is known, and does not rest on an assumed rate.
+        self._last_start_s: float | None = None
+        self._delay_s, self._has_true_length = 0.0, False
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self, wanted: Callable[[int], bool] | None) -> Iterator[Frame]:
         """Every frame, or at most `fps` a second. A file that fails is reported and skipped."""
         for clip in self._playlist.clips:
             try:
-                yield from self._frames_of(clip)
+                yield from self._frames_of(clip, wanted)
             except InputError as error:
                 self._report("damaged", f"skipped {error}")
             except (OSError, av.FFmpegError) as error:
@@ -120,19 +126,36 @@ class Player:
         self._report("ended", f"the recording ended after {self._number} frames.")
 
     def _report(self, kind: str, message: str) -> None:
+        self._has_true_length &= kind != "frame_rate"
         self._notify(Health(kind, self._camera, self._time_s, message))
 
-    def _frames_of(self, clip: Clip) -> Iterator[Frame]:
+    def _frames_of(self, clip: Clip, wanted: Callable[[int], bool] | None) -> Iterator[Frame]:
         start_s = self._planned_start_s(clip)
         recording = clip.recording or open_recording(clip.path, self._playlist.source_fps)
         if self._processed is not None:
             start_s = self._kept_start_s(self._processed, clip, recording, start_s)
-        if self._number and (gap_s := start_s - self._next_start_s) > _LEAST_GAP_S:
+        seen_until_s, stated_s = -math.inf, self._stated_start_s(clip)
+        gap_s = start_s - self._next_start_s
+        if self._number and gap_s > _LEAST_GAP_S:
             self._report("gap", f"nothing was recorded for {duration_text(gap_s)}.")
-        self._time_s = start_s
+        elif start_s == stated_s and self._overlaps(start_s):
+            seen_until_s = self._next_start_s - 0.5 / recording.fps
+            overlap = duration_text(min(-gap_s, recording.duration_s or math.inf))
+            self._report(
+                "repeat", f"{clip.path}: overlaps earlier files by {overlap}, watched once."
+            )
+        self._time_s, self._has_true_length = (
+            start_s,
+            not recording.images or recording.fps_is_given,
+        )
+        self._last_start_s, self._delay_s = stated_s, start_s - (stated_s or start_s)
         for lazy in recording.lazy_frames(self._report):
             self._number, self._time_s = self._number + 1, start_s + lazy.offset_s
+            if self._time_s < seen_until_s:
+                continue
             self._next_start_s = self._time_s + 1 / recording.fps
+            if wanted and not wanted(self._number):
+                continue
             if self._limiter.wants(self._time_s) and (image := lazy.image_bgr()) is not None:
                 yield Frame(
                     self._camera,
@@ -145,16 +168,31 @@ class Player:
                     self._straighten.stretch_xy,
                 )
 
+    def _stated_start_s(self, clip: Clip) -> float | None:
+        """By the user, or by its name."""
+        is_named = clip.start_s is None and clip.named_s is not None
+        return (clip.named_s or 0) + self._shift_s if is_named else clip.start_s
+
+    def _overlaps(self, stated_s: float) -> bool:
+        """Whether a clip shows seconds again, as when a recorder saves one for each person.
+
+        Two that begin together may as well be two cameras, which the user has been told.
+        """
+        if not self._has_true_length or self._last_start_s is None:
+            return False
+        overlap_s = self._next_start_s - self._delay_s - stated_s
+        return overlap_s > _ROUNDING_S and stated_s > self._last_start_s
+
     def _planned_start_s(self, clip: Clip) -> float:
         if clip.start_s is not None:
             self._dated = True
             self._shift_s = 0.0 if clip.named_s is None else clip.start_s - clip.named_s
             return clip.start_s
-        if clip.named_s is None:
+        if (start_s := self._stated_start_s(clip)) is None:
             start_s = self._next_start_s if self._dated else clip.own_s or self._next_start_s
-        else:
-            start_s = clip.named_s + self._shift_s
-        # Names are rounded to the second, and a camera's time may not run backwards.
+        elif self._overlaps(start_s):
+            return start_s
+        # A camera's time may not run backwards.
         return max(start_s, self._next_start_s if self._number else 0)
 
     def _kept_start_s(

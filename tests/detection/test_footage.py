@@ -9,7 +9,7 @@ from lssl_edge.base.limits import MAX_BOXES_PER_FRAME
 from lssl_edge.detection.footage import read_footage
 from tests.clips import grey, kinds, passing, read, room, write_numbered, write_video
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*many boxes lie outside")
+pytestmark = pytest.mark.filterwarnings("ignore:.*boxes that lie outside")
 
 
 @pytest.fixture
@@ -73,6 +73,9 @@ def test_an_excluded_area_drops_those_in_it_for_every_camera(clip, listed, area)
         ({"seconds": float("nan")}, "--seconds"),
         ({"detections": "gone.txt"}, "gone.txt"),
         ({"detections": "a.txt", "detector": "b.onnx"}, "Leave one out"),
+        ({"box_size": "640x360"}, "are for --detections"),
+        ({"detections": "a.txt", "box_size": "small"}, "--box-size small"),
+        ({"detections": "a.txt", "box_frames": "1,0"}, "--box-frames 1,0"),
         ({"detector": "gone.onnx"}, "gone.onnx"),
     ],
 )

@@ -94,6 +94,13 @@ def test_a_folder_in_another_format_is_refused(boxes, files, cause):
         boxes(files, ".")
 
 
+def test_a_label_files_last_column_is_an_id_if_it_is_whole(tmp_path):
+    tails = ("", " 0.9", " 7", " 0.9 7")
+    (tmp_path / "door_1.txt").write_text("".join(f"0 0.7 0.5 0.2 0.6{tail}\n" for tail in tails))
+    tracked = ListedDetections(tmp_path).tracked(Frame("door", PICTURE, 1, 0))
+    assert tracked.tolist() == [False, False, True, True]
+
+
 def test_label_files_follow_their_videos(boxes):
     files = {"b_1.txt": "0 0.15 0.2 0.2 0.2", "a_1.txt": "0 0.7 0.5 0.2 0.6"}
     assert boxes(files, ".", videos="ab") == [[PERSON], [CAR]]

@@ -44,10 +44,13 @@ def test_six_columns_score_one_and_an_empty_file_has_no_boxes(write):
         ("0.5,1,0,0,5,5\n", "the frame must be a whole number"),
         ("1,1,0,nan,5,5\n", "is not finite"),
         ("a,b,cx,cy,w,h\n1,1,9,9,5,5\n", "column 3 is 'cx'"),
+        ("0 0.5 0.4 0.1 0.3 7\n", "does not say its frame"),
+        ("0 0.5 0.4 0.1 0.3\n", "does not say its frame"),
+        ("0 10 20 30 90 1\n" * 30, "all its boxes have one frame"),
         ("hello there\n", "not a MOT row"),
         ("1,-1,0,0,5,5\n" * (MAX_BOXES_PER_FRAME + 1), "past the limit"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_a_faulty_mot_file_is_told_its_cause(write, text, cause):
     with pytest.raises(InputError, match=cause):

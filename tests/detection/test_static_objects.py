@@ -88,10 +88,13 @@ def test_whoever_is_there_when_a_live_camera_starts_counts_once_they_stir():
     assert all(counted[2 * FPS :])
 
 
-@pytest.mark.parametrize(("seconds", "boxes"), [(None, 0), (4, 4 * FPS)])
-def test_listed_boxes_of_a_dummy_are_left_out_of_footage(tmp_path, seconds, boxes):
+@pytest.mark.parametrize(
+    ("track", "seconds", "boxes"), [(-1, None, 0), (-1, 4, 4 * FPS), (7, None, 12 * FPS)]
+)
+def test_a_listed_dummy_is_left_out_and_told_unless_it_has_an_id(tmp_path, track, seconds, boxes):
     video = write_video(tmp_path / "shop.avi", [scene(240)] * (12 * FPS), fps=FPS)
-    rows = (f"{n + 1},-1,218,110,44,120,0.9\n" for n in range(12 * FPS))
+    rows = (f"{n + 1},{track},218,110,44,120,0.9\n" for n in range(12 * FPS))
     (tmp_path / "det.txt").write_text("".join(rows))
-    views, _ = read(video, detections=tmp_path / "det.txt", seconds=seconds)
+    views, news = read(video, detections=tmp_path / "det.txt", seconds=seconds)
     assert sum(len(view.boxes_xyxy) for view in views) == boxes
+    assert sum("240,170 is left out as a fixture" in each.message for each in news) == (not boxes)

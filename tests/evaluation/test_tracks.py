@@ -51,6 +51,31 @@ def test_idf1_with_classes_equals_that_of_the_trackers_package(seed, score, tmp_
     assert ours == pytest.approx(100 * theirs.Identity.IDF1)
 
 
+def walks(frames, number=lambda frame: frame, scale=1):
+    """Two people who cross, on some of 120 frames."""
+    boxes = [(f, 1, 5 * f, 40) for f in frames] + [(f, 2, 700 - 4 * f, 200) for f in frames]
+    return "".join(
+        f"{number(f)},{who},{x * scale},{y * scale},{30 * scale},{80 * scale}\n"
+        for f, who, x, y in boxes
+    )
+
+
+@pytest.mark.parametrize(
+    ("truth", "note"),
+    [
+        (walks(range(1, 121, 5)), "one frame in 5"),
+        (walks(range(3, 121, 3), lambda frame: frame // 3), "video's 3, 6, 9"),
+        (walks(range(1, 121), lambda frame: frame + 1000), "video's -999, -998"),
+        (walks(range(1, 121), scale=2), "2 times as large"),
+    ],
+    ids=["every fifth", "a stride", "a later start", "a scale"],
+)
+def test_truth_on_other_frames_or_pixels_gives_the_same_score(score, truth, note):
+    result = score(walks(range(1, 121)), truth)
+    assert result["idf1"] == 100
+    assert note in result["notes"][0]
+
+
 @pytest.mark.parametrize(
     ("given", "note"),
     [

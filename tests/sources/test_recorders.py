@@ -184,6 +184,16 @@ def test_gaps_are_kept_and_a_bad_file_stops_nothing():
     assert minutes(read("door", start_time="2025-03-01T09:05Z")[0]) == [15, 55]
 
 
+def test_clips_that_overlap_cover_their_seconds_once():
+    for second, frames in ((0, 40), (1, 15), (2, 40), (5, 30)):
+        write_numbered(touch(f"door/20250301_10000{second}.avi"), frames, 10 * second + 1)
+    views, news = read("door")
+    assert [number_of(view.frame.image_bgr) for view in views][:60] == list(range(1, 61))
+    assert kinds(news) == ["repeat", "repeat", "ended"]
+    # The last overlaps by no more than a name's rounding, so none of it is left out.
+    assert [v.frame.time_s - NINE_S for v in views] == pytest.approx([n / 10 for n in range(90)])
+
+
 def test_a_folder_of_nothing_but_bad_files_is_an_error():
     touch("door/20250301_100000.avi")
     with pytest.raises(InputError, match=r"100000\.avi: no frame"):
