@@ -74,7 +74,8 @@ class Stage:
         self._note(self.receiver.update(_empty(), [], camera=camera, time_s=self.time_s))
 
     def kinds(self):
-        return [event.kind for event in self.events]
+        """Of the events about sightings and people."""
+        return [event.kind for event in self.events if event.kind not in ("arrived", "departed")]
 
     def _note(self, results):
         if results is not None:

@@ -20,6 +20,8 @@ from lssl_edge.detection.mot import MotBoxes, read_mot
 from lssl_edge.detection.network.download import MOTION
 from lssl_edge.drawing.site_map import site_map_svg
 from lssl_edge.evaluation.idf1 import MIN_IOU, score_cameras
+from lssl_edge.gallery import Gallery, VisitCounts
+from lssl_edge.gallery.places import Place
 from lssl_edge.identity.reidentifier import Reidentifier
 from lssl_edge.model.metadata import ModelInfo
 from lssl_edge.model.site import Site
@@ -29,6 +31,10 @@ from lssl_edge.training.footage import train_from_feed
 
 GALLERY, MODEL = "synthetic.db", "model.onnx"
 """Files in a demo's folder. Nobody asked for real people to be kept, so they get no gallery."""
+_PLACES = (
+    Place.parse("line", "door", "entrance", "0.5,1 0.5,0.45"),
+    Place.parse("area", "counter", "cafe", "0.25,0.6 0.65,1"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class Demo:
     summary: Summary
     truth: dict[str, float] | None = None
     """On the synthetic site: the identities, against those that were drawn."""
+    counts: tuple[tuple[Place, VisitCounts], ...] = ()
+    """There too: the totals of its line and its area."""
 
 
 def demo_on_video(
@@ -47,6 +55,7 @@ def demo_on_video(
     options: FootageOptions | None = None,
     *,
     gallery: PathLike | None = None,
+    places: Sequence[Place] = (),
     progress: Progress = silent,
     notify: Notify = ignore,
 ) -> Demo:
@@ -67,7 +76,7 @@ def demo_on_video(
         progress("Watching", done, total)
 
     with Reidentifier(model, gallery) as reidentifier:
-        summary = watch_feed(reidentifier, feed, options, outputs, progress=watching)
+        summary = watch_feed(reidentifier, feed, options, outputs, progress=watching, places=places)
     files = [model, *summary.files]
     if len(feed.cameras) > 1:
         files.append(folder / "site.svg")
@@ -87,7 +96,9 @@ def demo_on_scene(folder: PathLike, *, progress: Progress = silent) -> Demo:
     for suffix in ("", "-journal"):  # An earlier demo's gallery would recall its answers.
         check_output(f"{gallery}{suffix}").unlink(missing_ok=True)
     options = FootageOptions(detector=MOTION, start_time="10min")  # ago, so that it has ended
-    demo = demo_on_video(videos, folder, options, gallery=gallery, progress=progress)
+    demo = demo_on_video(
+        videos, folder, options, gallery=gallery, places=_PLACES, progress=progress
+    )
     given = [read_mot(folder / f"tracks-{camera}.txt") for camera in CAMERAS]
     score = score_cameras(drawn, given)
     truth = asdict(score) | {
@@ -96,7 +107,10 @@ def demo_on_scene(folder: PathLike, *, progress: Progress = silent) -> Demo:
         "look_alikes_found": look_alikes_found(list(map(_taken_for, drawn, given))),
     }
     files = (*videos, *demo.summary.files, gallery)
-    return Demo(demo.model, replace(demo.summary, files=files), truth)
+    with Gallery(gallery, mode="read") as stored:
+        reports = stored.visits(line=_PLACES[0].name), stored.visits(area=_PLACES[1].name)
+    counts = tuple(zip(_PLACES, (report.total for report in reports), strict=True))
+    return Demo(demo.model, replace(demo.summary, files=files), truth, counts)
 
 
 def look_alikes_found(cameras: list[dict[int, int | None]]) -> int:

@@ -11,5 +11,7 @@ MAX_MODEL_BYTES = 512 * 2**20  # a ResNet-101 backbone takes 170 MB
 MAX_EMBEDDER_SIDE = 1_024  # pixels; re-identification networks take up to 384
 MAX_PCA_DIM = 2_048  # the paper uses 75 to 100
 MAX_NAME_LENGTH = 200  # characters in the name of an enrolled person
+MAX_CORNERS = 200  # of a zone or an area
+MAX_EMPTY_ROWS = 100_000  # of a report; ten years have 88,000 hours
 MAX_WAITING_EVENTS = 1000  # for each receiver; with thumbnails, about 15 MB
 MAX_REQUEST_BYTES = 2**20  # sent to the page; a search's crop takes 0.3 MB

@@ -1,5 +1,8 @@
 """Text from and for people and their spreadsheets."""
 
+import csv
+import io
+from collections.abc import Iterable
 from pathlib import Path
 
 from lssl_edge.base.errors import InputError
@@ -31,3 +34,10 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 def as_text_cell(text: str) -> str:
     """A CSV cell that a spreadsheet shows, and does not run as a formula."""
     return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Lines of CSV, in which text stays text and None is empty."""
+    cells = ([as_text_cell(c) if isinstance(c, str) else c for c in row] for row in rows)
+    csv.writer(file := io.StringIO(), lineterminator="\n").writerows(cells)
+    return file.getvalue()

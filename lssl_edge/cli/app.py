@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from lssl_edge.cli import gallery, gallery_corrections, gallery_reports, serve
+from lssl_edge.cli import gallery, gallery_corrections, gallery_places, gallery_reports, serve
 from lssl_edge.cli.check import check
 from lssl_edge.cli.command import Command
 from lssl_edge.cli.demo import demo
@@ -36,12 +36,15 @@ _COMMANDS: _Examples = {
 _GALLERY_COMMANDS: _Examples = {
     gallery.enroll: "enroll people.db Ann ann1.jpg ann2.jpg",
     gallery.rename: "rename people.db 7 Ann",
+    gallery.role: "role people.db Ann visitor",
     gallery.merge: "merge people.db Ann 12",
     gallery.forget: "forget people.db Ann 12",
     gallery.retention: "retention people.db 7d",
     gallery_reports.people: "list people.db --sheet people.png",
     gallery_reports.sightings: "sightings people.db Ann --since yesterday",
     gallery_reports.visits: "visits people.db --by hour --since today --csv",
+    gallery_places.line: "line people.db door entrance '320,480 320,100'",
+    gallery_places.area: "area people.db till shop '400,300 600,300 600,470 380,470'",
     gallery_reports.crops: "crops people.db Ann --sheet ann.png",
     gallery_corrections.split: "split people.db 7 4811279650318820467 --to Ann",
     gallery_corrections.confirm: "confirm people.db 4811279650318820467",

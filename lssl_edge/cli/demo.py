@@ -70,6 +70,11 @@ def demo(
     print_routes(made.model)
     if made.truth is not None:
         say(_TRUTH.format(**made.truth))
+    for place, counts in made.counts:
+        crossings = f"{counts.crossed_in} in and {counts.crossed_out} out"
+        stays = f"{counts.visitors} people stayed {counts.mean_dwell_s or 0:.1f} s on average"
+        figures = crossings if place.kind == "line" else stays
+        say(f"The {place.kind} {place.name!r} on the camera {place.camera}: {figures}.")
     say(f"\nWrote to {Path(output)}:")
     _print_files(made.summary.files)
     model, gallery = Path(output, MODEL), Path(output, "people.db" if sources else GALLERY)

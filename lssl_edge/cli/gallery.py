@@ -1,9 +1,10 @@
 """`lssl-edge gallery`: the commands that change a gallery. All work while `watch` runs."""
 
 import time
+from enum import Enum
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import lssl_edge
 from lssl_edge.base.errors import InputError
@@ -14,6 +15,11 @@ from lssl_edge.cli.options import PERSON_HELP, Box, File, Json, People, Who, opt
 from lssl_edge.cli.output import note, report
 
 
+class Role(str, Enum):
+    STAFF = "staff"
+    VISITOR = "visitor"
+
+
 def enroll(
     file: File,
     name: Annotated[str, Argument(metavar="NAME", help="A new name, or one to add photos to.")],
@@ -21,6 +27,9 @@ def enroll(
         list[str],
         Argument(metavar="PHOTO...", help="Images or folders, each of one whole person."),
     ],
+    role: Annotated[
+        Role | None, Option(case_sensitive=False, help="Someone with a name is staff by default.")
+    ] = None,
     box: Box = None,
     detector: Annotated[
         str | None, option("ONNX", "Find the person in each photo: yolox-nano, or a YOLO file.")
@@ -36,7 +45,7 @@ def enroll(
     find = None if detector is None else Yolo(detector).find
     crops = read_photos(photos, parse_box(box), find, note)
     with lssl_edge.Gallery(file) as gallery:
-        person = gallery.enroll(name, crops)
+        person = gallery.enroll(name, crops, role.value if role else None)
     text = f"Enrolled {name} as person {person}, from {counted(len(crops), 'photo')}."
     report(json, text, person=person, name=name, photos=len(crops))
 
@@ -55,6 +64,19 @@ def rename(
         number = gallery.rename(person, new_name)
     text = f"Person {number} " + (f"is now {new_name}." if new_name else "has no name now.")
     report(json, text, person=number, name=new_name)
+
+
+def role(
+    file: File,
+    person: Who,
+    role: Annotated[Role, Argument(metavar="staff|visitor", case_sensitive=False)],
+    json: Json = False,
+) -> None:
+    """Say whether someone is staff, whom `visits --no-staff` leaves out, or a visitor."""
+    with lssl_edge.Gallery(file, mode="edit") as gallery:
+        number = gallery.role(person, role.value)
+    text = f"Person {number} is {'staff' if role is Role.STAFF else 'a visitor'}."
+    report(json, text, person=number, role=role.value)
 
 
 def merge(

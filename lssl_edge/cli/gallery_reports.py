@@ -1,10 +1,9 @@
 """`lssl-edge gallery`: the commands that only read a gallery."""
 
-from dataclasses import asdict
 from datetime import tzinfo
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -21,13 +20,16 @@ from lssl_edge.base.times import (
     parse_zone,
 )
 from lssl_edge.cli.options import PERSON_HELP, File, Json, TimeZone, Who, option
-from lssl_edge.cli.output import print_json, print_table, report, say
-
-if TYPE_CHECKING:
-    from lssl_edge.gallery import VisitCounts
+from lssl_edge.cli.output import note, print_csv, print_json, print_table, report
 
 _TIME_HELP = "2026-03-01, '2026-03-01 09:30', today, yesterday, or an age such as 7d."
 
+_UNKNOWN = (
+    "a part of this period is unknown: its sightings have no paths, or expired before this was "
+    "counted. For a total, give a --since after the last unknown row."
+)
+
+Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Since = Annotated[str | None, Option(metavar="TIME", help=f"From {_TIME_HELP}")]
 Until = Annotated[str | None, Option(metavar="TIME", help="Up to this time, or this day's end.")]
 
@@ -56,15 +58,22 @@ def people(
             write_people_sheet(gallery, everyone, sheet)
     if json:
         rows = [
-            {"person": p.id, "name": p.name, "sightings": p.sightings}
+            {"person": p.id, "name": p.name, "role": p.role, "sightings": p.sightings}
             | {"first_seen": _iso(p.first_s, zone), "last_seen": _iso(p.last_s, zone)}
             for p in everyone
         ]
         return print_json({"people": rows})
     return print_table(
-        ["person", "name", "sightings", "first seen", "last seen"],
+        ["person", "name", "sightings", "first seen", "last seen", "role"],
         [
-            (p.id, p.name or "-", p.sightings, _clock(p.first_s, zone), _clock(p.last_s, zone))
+            (
+                p.id,
+                p.name or "-",
+                p.sightings,
+                _clock(p.first_s, zone),
+                _clock(p.last_s, zone),
+                p.role,
+            )
             for p in everyone
         ],
     )
@@ -76,23 +85,30 @@ def sightings(
     since: Since = None,
     until: Until = None,
     timezone: TimeZone = None,
+    csv: Csv = False,
     json: Json = False,
 ) -> None:
     """List who was seen on which camera, and when."""
     from lssl_edge.gallery.storage import reads
 
+    _check_one_format(csv=csv, json=json)
     zone = parse_zone(timezone)
+    since_s, until_s = _period(since, until, zone)
     with lssl_edge.Gallery(file, mode="read") as gallery:
-        seen = gallery.sightings(person, **_period(since, until, zone))
-        names = gallery.ask(reads.names)
+        seen = gallery.sightings(person, since_s=since_s, until_s=until_s)
+        names, roles = gallery.ask(reads.names), gallery.ask(reads.roles)
+    rows = (
+        # JavaScript would round an id of 19 digits, and so would a spreadsheet without the letter.
+        {"id": f"{'s' * csv}{s.key}", "person": s.person, "name": names.get(s.person)}
+        | {"role": s.person and roles.get(s.person, "visitor"), "camera": s.camera}
+        | {"start": iso_time(s.start_s, zone), "end": iso_time(s.end_s, zone)}
+        for s in seen
+    )
     if json:
-        rows = [
-            # The id is a string, since JavaScript would round a number of 19 digits.
-            {"id": str(s.key), "person": s.person, "name": names.get(s.person), "camera": s.camera}
-            | {"start": iso_time(s.start_s, zone), "end": iso_time(s.end_s, zone)}
-            for s in seen
-        ]
-        return print_json({"sightings": rows})
+        return print_json({"sightings": list(rows)})
+    if csv:
+        header = "id", "person", "name", "role", "camera", "start", "end"
+        return print_csv([header, *(row.values() for row in rows)])
     return print_table(
         ["start", "for", "camera", "person", "name", "id"],
         [
@@ -115,29 +131,47 @@ def visits(
     since: Since = None,
     until: Until = None,
     timezone: TimeZone = None,
-    staff: Annotated[bool, Option(help="Count enrolled people, or leave them out.")] = True,
+    staff: Annotated[bool, Option(help="Count staff too, or only visitors.")] = True,
+    camera: Annotated[str | None, option("NAME", "Only the visits that this camera saw.")] = None,
+    line: Annotated[str | None, option("NAME", "Those that crossed it, with in and out.")] = None,
+    area: Annotated[str | None, option("NAME", "Those that entered it, and their stay.")] = None,
+    empty: Annotated[bool, Option("--empty", help="Give empty hours or days a row too.")] = False,
     gap: Annotated[
         str, Option(metavar="DURATION", help="A visit ends after this long out of view.")
     ] = "5m",
-    csv: Annotated[bool, Option("--csv", help="Print CSV, without the total.")] = False,
+    csv: Csv = False,
     json: Json = False,
 ) -> None:
-    """Count unique visitors, returns and dwell times."""
-    if csv and json:
-        raise InputError("--csv and --json are two formats. Give one.")
+    """Count unique visitors, returns, stays and crossings."""
+    _check_one_format(csv=csv, json=json)
     zone, gap_s = parse_zone(timezone), parse_duration(gap)
-    period = _period(since, until, zone)
+    since_s, until_s = _period(since, until, zone)
     with lssl_edge.Gallery(file, mode="read") as gallery:
-        counts = gallery.visits(by.value, zone=zone, staff=staff, gap_s=gap_s, **period)
-    rows, total = [_fields(row, zone) for row in counts.rows], _fields(counts.total, zone)
+        counts = gallery.visits(
+            by.value,
+            since_s=since_s,
+            until_s=until_s,
+            zone=zone,
+            staff=staff,
+            gap_s=gap_s,
+            camera=camera,
+            line=line,
+            area=area,
+            empty=empty,
+        )
+    *rows, total = counts.as_rows(zone)
     if json:
         print_json({"by": by.value, "rows": rows, "total": total})
-    elif csv:  # times and numbers only, so nothing needs quoting
-        for row in (list(total), *(list(row.values()) for row in rows)):
-            say(",".join("" if cell is None else str(cell) for cell in row))
+    elif csv:
+        print_csv([total, *(row.values() for row in rows)])
     else:
-        header = [by.value, "visitors", "visits", "returns", "mean stay", "unmatched"]
-        print_table(header, [_cells(row, by, zone) for row in (*counts.rows, counts.total)])
+        header = [by.value, *("mean stay" if key == "mean_dwell_s" else key for key in total)]
+        pattern = "%Y-%m-%d" if by is By.DAY else "%Y-%m-%d %H:%M %Z"
+        labels = [local_time(row.start_s or 0, zone).strftime(pattern) for row in counts.rows]
+        cells = zip([*labels, "total"], [*rows, total], strict=True)
+        print_table(header[:1] + header[2:], [[label, *_cells(row)] for label, row in cells])
+    if counts.total.visits is None:
+        note(_UNKNOWN)
 
 
 def crops(
@@ -191,11 +225,18 @@ def backup(
     report(json, f"Wrote {copy}", backup=copy)
 
 
-def _period(since: str | None, until: str | None, zone: tzinfo | None) -> dict[str, float | None]:
-    return {
-        "since_s": None if since is None else parse_time(since, zone),
-        "until_s": None if until is None else parse_time(until, zone, end_of_day=True),
-    }
+def _check_one_format(*, csv: bool, json: bool) -> None:
+    if csv and json:
+        raise InputError("--csv and --json are two formats. Give one.")
+
+
+def _period(
+    since: str | None, until: str | None, zone: tzinfo | None
+) -> tuple[float | None, float | None]:
+    return (
+        None if since is None else parse_time(since, zone),
+        None if until is None else parse_time(until, zone, end_of_day=True),
+    )
 
 
 def _iso(time_s: float | None, zone: tzinfo | None) -> str | None:
@@ -206,15 +247,8 @@ def _clock(time_s: float | None, zone: tzinfo | None) -> str:
     return "-" if time_s is None else clock_text(time_s, zone)
 
 
-def _fields(row: "VisitCounts", zone: tzinfo | None) -> dict[str, Any]:
-    fields = asdict(row)
-    if row.mean_dwell_s is not None:
-        fields["mean_dwell_s"] = round(row.mean_dwell_s, 1)
-    return {"start": _iso(fields.pop("start_s"), zone), **fields}
-
-
-def _cells(row: "VisitCounts", by: By, zone: tzinfo | None) -> list[object]:
-    pattern = "%Y-%m-%d" if by is By.DAY else "%Y-%m-%d %H:%M %Z"
-    label = "total" if row.start_s is None else local_time(row.start_s, zone).strftime(pattern)
-    stay = "-" if row.mean_dwell_s is None else duration_text(row.mean_dwell_s)
-    return [label, row.visitors, row.visits, row.returns, stay, row.unmatched]
+def _cells(row: dict[str, Any]) -> list[object]:
+    if row["visits"] is None:
+        return ["unknown"] * (len(row) - 1)
+    stay = "-" if row["mean_dwell_s"] is None else duration_text(row["mean_dwell_s"])
+    return list((row | {"mean_dwell_s": stay}).values())[1:]

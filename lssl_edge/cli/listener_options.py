@@ -23,6 +23,9 @@ class ListenerOptions:
         option("URL", "Publish events and Home Assistant's sensors: mqtt://USER:PASS@HOST/TOPIC."),
     ] = None
     webhook: Annotated[list[str] | None, option("URL", "POST each event here, as JSON.")] = None
+    events: Annotated[
+        list[str] | None, option("KIND,...", "Send only these events, such as arrived,departed.")
+    ] = None
     thumbnails: Annotated[
         bool, Option("--thumbnails", help="Send a JPEG of each arrival to --mqtt and --webhook.")
     ] = False
@@ -30,9 +33,11 @@ class ListenerOptions:
     def senders(self) -> "list[Listener]":
         """What sends the events, if anything is to."""
         if self.mqtt is None and not self.webhook:
-            if self.thumbnails:
-                raise InputError("--thumbnails are sent with events. Give --mqtt or --webhook too.")
+            if self.thumbnails or self.events:
+                flag = "--thumbnails" if self.thumbnails else "--events"
+                raise InputError(f"{flag} are sent to a receiver. Give --mqtt or --webhook too.")
             return []
         from lssl_edge.apps.watching.sending.sender import Sender
 
-        return [Sender(self.mqtt, self.webhook or (), thumbnails=self.thumbnails)]
+        kinds = " ".join(self.events or ()).replace(",", " ").lower().split()
+        return [Sender(self.mqtt, self.webhook or (), thumbnails=self.thumbnails, kinds=kinds)]

@@ -14,6 +14,7 @@ class Takes(Enum):
 
     PATH = "which is relative to the file"
     CAMERA = "whose name and = may come first"
+    NAMES = "which is a table of names and values, each given as NAME=VALUE"
 
 
 def option(metavar: str, text: str, *flags: str, default: str | bool = False) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 from lssl_edge.base.credentials import without_credentials
 from lssl_edge.base.progress import Progress, silent
+from lssl_edge.base.text import csv_text
 
 
 class _WithoutCredentials:
@@ -80,6 +81,12 @@ def _public(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_public(item) for item in value]
     return without_credentials(value) if isinstance(value, str) else value
+
+
+def print_csv(rows: Iterable[Iterable[object]]) -> None:
+    """Print a table for a spreadsheet."""
+    text = csv_text(rows)
+    print(plain(text) if sys.stdout.isatty() else text, end="", flush=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -99,6 +99,10 @@ class SiteFile:
         """What would follow the flag, once for each time that it would be given."""
         if isinstance(value, bool) and bool not in takes:
             self.fail(f"{key} is not a switch. Give it a value, or leave it out.")
+        if Takes.NAMES in takes:
+            if not (isinstance(value, dict) and all(isinstance(v, str) for v in value.values())):
+                self.fail(f'{key} need names. Under a camera, write {key}.NAME = "X,Y X,Y".')
+            value = [f"{name}={text}" for name, text in value.items()]
         texts = list(map(self._expanded, self._texts(key, value)))
         if Takes.PATH not in takes:
             return texts

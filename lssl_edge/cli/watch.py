@@ -28,6 +28,7 @@ from lssl_edge.cli.train_options import BackboneOptions
 
 if TYPE_CHECKING:
     from lssl_edge.apps.watching import Notice, Summary
+    from lssl_edge.gallery.places import Place, PlaceKind
 
 
 _SOURCES = "Videos, folders, webcam numbers, or rtsp://, rtmp:// or http:// addresses."
@@ -39,6 +40,10 @@ _NOTHING_MOVED = (
     " The built-in detector needs a fixed camera, and people who walk upright and are not tiny; "
     "otherwise add --detector yolox-nano."
 )
+
+
+# Only a site's file gives these, each as CAMERA=NAME=CORNERS.
+_Places = Annotated[list[str] | None, Option(hidden=True), Takes.CAMERA, Takes.NAMES]
 
 
 @with_option_groups
@@ -74,6 +79,8 @@ def watch(
         option("TIME", "Set how long the gallery keeps sightings, such as 7d, or 'forever'."),
     ] = None,
     learn: Annotated[str | None, option("MODEL", _LEARN), Takes.PATH] = None,
+    lines: _Places = None,
+    areas: _Places = None,
     audience: ListenerOptions,
     footage: video.VideoOptions,
     network: BackboneOptions,
@@ -102,6 +109,7 @@ def watch(
         outputs = Outputs(tracks, video_file, sheet, show)
         feed = plan_feed(sources, options)
         separate = [_apart_cameras(text, feed.cameras) for text in apart or ()]
+        places = [*_places("line", lines, feed.cameras), *_places("area", areas, feed.cameras)]
         # This comes before the gallery is opened, so that a mistake neither creates nor changes it.
         check_outputs(outputs, feed, options, model, gallery, learn, network.backbone)
         if tracks is not None:
@@ -151,6 +159,7 @@ def watch(
                     progress=progress,
                     stop=stop,
                     listeners=[*listeners, *learners],
+                    places=places,
                 )
             for learner in learners:
                 learner.learn_once_more(notify, stop)
@@ -212,6 +221,22 @@ def _apart_cameras(text: str, cameras: Sequence[str]) -> list[str]:
             f"They are: {', '.join(cameras)}."
         )
     return names
+
+
+def _places(kind: "PlaceKind", texts: list[str] | None, cameras: Sequence[str]) -> "list[Place]":
+    from lssl_edge.gallery.places import Place
+    from lssl_edge.gallery.storage.reads import clean_name
+
+    places = []
+    for text in texts or ():
+        camera, _, rest = text.partition("=")
+        name, _, corners = rest.rpartition("=")
+        if camera not in cameras or not name:
+            raise InputError(f"{kind} {text}: has no camera. Move it under its [cameras.NAME].")
+        places.append(Place.parse(kind, clean_name(name), camera, corners))
+    if len({place.name for place in places}) < len(places):
+        raise InputError(f"Two {kind}s have one name. Rename one: {', '.join(texts or ())}.")
+    return places
 
 
 def _period(name: str, text: str) -> float | None:

@@ -20,7 +20,7 @@ from lssl_edge.detection.listed import ListedDetections, parse_box_frames, parse
 from lssl_edge.detection.motion.detector import MotionDetector
 from lssl_edge.detection.network.download import MOTION, NETWORKS, is_fetched, name_of
 from lssl_edge.detection.static_objects import PREVIEW_FPS, READ_AHEAD_S, StaticObjectFilter
-from lssl_edge.detection.zones import Areas, Zone
+from lssl_edge.detection.zones import Areas, Polygons, Zone
 from lssl_edge.model.metadata import ModelInfo
 from lssl_edge.sources.connection import Access, parse_proxy, parse_trusted
 from lssl_edge.sources.feed import Feed
@@ -170,9 +170,9 @@ def read_feed(
     notify: Notify,
     progress: Progress,
     stop: threading.Event | None,
-    redrawn: Callable[[str], Areas | None] = lambda camera: None,
+    drawn: Callable[[str], Polygons] = lambda camera: ((), ()),
 ) -> Generator[View, None, None]:
-    """`read_footage` for a feed that is already planned. `redrawn` may give a camera new areas."""
+    """`read_footage` for a feed that is already planned. `drawn` adds to a camera's polygons."""
     zones = for_cameras(options.zone, feed.cameras, "--zone")
     excluded = for_cameras(options.exclude, feed.cameras, "--exclude", bare_is_all=True)
     listed = _listed(feed, options, stop or threading.Event())
@@ -187,7 +187,7 @@ def read_feed(
         total = feed.expected_frames()
         with closing(feed.frames(notify, stop or threading.Event())) as frames:
             for done, frame in enumerate(frames, 1):
-                yield cameras[frame.camera].view(frame, redrawn(frame.camera))
+                yield cameras[frame.camera].view(frame, drawn(frame.camera))
                 progress("Reading frames", done, total and max(total, done))
 
     return views()
@@ -201,14 +201,15 @@ class _Camera:
     ) -> None:
         self._detector, self._polygons, self._notify = detector, (zones, excluded), notify
         self._areas: Areas | None = None
+        self._drawn: Polygons = (), ()
         self._meter: LightMeter
         self._night, self._monochrome, self._settled = False, False, True
         self._agreed_s: float | None = None
 
-    def view(self, frame: Frame, redrawn: Areas | None) -> View:
+    def view(self, frame: Frame, drawn: Polygons) -> View:
         height, width = frame.image_bgr.shape[:2]
-        if self._areas is None or redrawn:
-            self._areas = redrawn or Areas(frame, *self._polygons)
+        if self._areas is None or drawn != self._drawn:
+            self._areas, self._drawn = self._with(drawn, frame), drawn
             self._meter = LightMeter(self._areas.hidden)
         light = self._meter.measure(frame.image_bgr, frame.time_s)
         if light.changed or light.monochrome != self._monochrome:
@@ -221,6 +222,15 @@ class _Camera:
         areas, usable = self._areas, light.usable and not frame.damaged
         boxes = boxes.take(areas.count(boxes.xyxy))
         return View(frame, boxes.xyxy, boxes.scores, usable, areas.zones, areas.excluded)
+
+    def _with(self, drawn: Polygons, frame: Frame) -> Areas:
+        """What was drawn must not stop a run: the page on which it is mended would go too."""
+        (zones, excluded), given = self._polygons, Areas(frame, *self._polygons)
+        try:
+            return Areas(frame, [*zones, *drawn[0]], [*excluded, *drawn[1]])
+        except InputError as error:
+            self._tell("detector", frame, f"the zones drawn on the page are left out. {error}")
+            return given
 
     def _follow_night(self, monochrome: bool, frame: Frame) -> None:
         if monochrome == self._night or self._agreed_s is None:

@@ -10,9 +10,27 @@ import numpy as np
 
 from lssl_edge.base.arrays import Bools, Floats, Image
 from lssl_edge.base.errors import InputError
+from lssl_edge.base.limits import MAX_CORNERS
 from lssl_edge.sources.frame import Frame
 
+Polygons = tuple[Sequence[str], Sequence[str]]
+"""A camera's zones and its excluded areas, as they are typed."""
+
 _MOSTLY = 0.8  # of a box; one round a screen or a poster is a little larger than the thing itself
+
+
+def parse_points(text: str, option: str, shape: str) -> list[tuple[float, float]]:
+    """Read `x,y x,y ...`, which must be at least two points."""
+    try:
+        numbers = [float(part) for part in re.split(r"[\s,;:()\[\]]+", text) if part]
+    except ValueError:
+        numbers = []
+    if len(numbers) < 4 or len(numbers) % 2 or not all(abs(n) < 1e6 for n in numbers):
+        form = "ends as 'X,Y X,Y'" if shape == "line" else "corners as 'X,Y X,Y X,Y'"
+        raise InputError(f"{option} {text}: is not a {shape}. Write its {form}, in pixels.")
+    if len(numbers) > 2 * MAX_CORNERS:
+        raise InputError(f"{option}: is past the limit of {MAX_CORNERS} corners. Give fewer.")
+    return list(zip(numbers[::2], numbers[1::2], strict=True))
 
 
 @dataclass(frozen=True)
@@ -24,14 +42,7 @@ class Zone:
     @classmethod
     def parse(cls, text: str, option: str = "--zone") -> "Zone":
         """Read `x,y x,y x,y ...`. Two points are opposite corners of a rectangle."""
-        try:
-            numbers = [float(part) for part in re.split(r"[\s,;:()\[\]]+", text) if part]
-        except ValueError:
-            numbers = []
-        if len(numbers) < 4 or len(numbers) % 2 or not all(abs(n) < 1e6 for n in numbers):
-            raise InputError(
-                f"{option} {text}: is not a polygon. Write its corners as 'X,Y X,Y X,Y', in pixels."
-            )
+        numbers = [number for point in parse_points(text, option, "polygon") for number in point]
         if len(numbers) == 4:
             left, top, right, bottom = numbers
             numbers = [left, top, right, top, right, bottom, left, bottom]

@@ -21,6 +21,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _DRAWS_UNICODE = hasattr(cv2, "FontFace")  # OpenCV 5
 _GOLDEN = 0.618034  # Steps of the golden ratio keep consecutive hues far apart.
 _ZONE: Colour = (0, 230, 255)
+_PLACE: Colour = (255, 220, 90)
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,12 @@ def annotate(
     caption: str,
     zones: Sequence[Floats] = (),
     excluded: Sequence[Floats] = (),
+    places: Sequence[tuple[str, Floats]] = (),
 ) -> Image:
-    """A copy of the frame with its marks, zones and caption, and with excluded areas dimmed."""
+    """A copy of the frame with its marks, zones and caption, and with excluded areas dimmed.
+
+    `places` are names and corners: two of a line, which gets an arrow inwards, or an area's.
+    """
     image = frame_bgr.copy()
     if excluded:
         for corners in excluded:
@@ -84,6 +89,8 @@ def annotate(
     line = max(size // 6, 2)
     outlines = [np.rint(zone).astype(np.int32) for zone in zones]
     cv2.polylines(image, outlines, True, _ZONE, line // 2, cv2.LINE_AA)
+    for name, corners in places:
+        _outline(image, name, corners, size)
     caption_width, tag_height = _tag_size(caption, size)
     for mark in sorted(marks, key=lambda mark: mark.box_xyxy[3]):  # nearer people on top
         left, top, right, bottom = (round(side) for side in mark.box_xyxy)
@@ -97,6 +104,18 @@ def annotate(
             _tag(image, label, (left - line // 2, top), size, mark.colour, INK)
     _tag(image, caption, (0, 0), size, INK, WHITE)
     return image
+
+
+def _outline(image: Image, name: str, corners_xy: Floats, size: int) -> None:
+    points, line = np.rint(corners_xy).astype(np.int32), max(size // 6, 2)
+    cv2.polylines(image, [points], True, _PLACE, line, cv2.LINE_AA)
+    if len(points) == 2:
+        middle, (dx, dy) = corners_xy.mean(axis=0), corners_xy[1] - corners_xy[0]
+        tip = middle + 2.5 * size * np.array([-dy, dx]) / np.hypot(dx, dy)
+        ends = (np.rint(point).astype(int).tolist() for point in (middle, tip))
+        cv2.arrowedLine(image, next(ends), next(ends), _PLACE, line, cv2.LINE_AA, tipLength=0.4)
+    left, top = points[points[:, 1].argmin()].tolist()
+    _tag(image, name[:40], (left, top), size, _PLACE, INK)
 
 
 def _tag(

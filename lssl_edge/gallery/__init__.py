@@ -8,7 +8,7 @@ changes while the database is away, and hears of everyone's through a `Follower`
 from lssl_edge.base.gallery_location import is_gallery
 from lssl_edge.gallery.gallery import Gallery
 from lssl_edge.gallery.records import Edit, Person, Sighting, Template
-from lssl_edge.gallery.visits import VisitCounts, VisitReport
+from lssl_edge.gallery.report import VisitCounts, VisitReport
 
 __all__ = [
     "Edit",

@@ -11,8 +11,10 @@ from functools import partial
 from lssl_edge.gallery import retention
 from lssl_edge.gallery.delivery_queue import DeliveryQueue
 from lssl_edge.gallery.embedding import Embedder
+from lssl_edge.gallery.places import Place
 from lssl_edge.gallery.pull import Changed, Profile, Puller, StoredTemplate, Update
 from lssl_edge.gallery.records import FIRST_PROVISIONAL, storable
+from lssl_edge.gallery.storage import places
 from lssl_edge.gallery.storage.changes import Merge, Seen
 from lssl_edge.gallery.storage.database import AwayError, Database
 from lssl_edge.gallery.storage.writes import current_id
@@ -44,6 +46,7 @@ class Follower:
 
     def __init__(self, queue: DeliveryQueue, embedder: Embedder, window_s: float) -> None:
         self.people: dict[int, Profile] = {}
+        self.places: list[Place] = queue.ask_unless_away(places.places, [])
         self._queue, self._window_s = queue, window_s
         self._puller = Puller(embedder, sheds=queue.in_memory)
         self._successors: dict[int, int] = {}
@@ -94,7 +97,8 @@ class Follower:
         self._queue.put(Merge(keep, other))
         kept, gone = self.people.get(keep, Profile()), self.people.pop(other, Profile())
         first_s, apart = min(kept.first_s, gone.first_s), kept.apart | gone.apart
-        self.people[keep] = replace(kept, name=kept.name or gone.name, apart=apart, first_s=first_s)
+        name, role = kept.name or gone.name, kept.stated_role or gone.stated_role
+        self.people[keep] = replace(kept, name=name, role=role, apart=apart, first_s=first_s)
         self._successors[other] = keep
         self._outside.discard(other)
         self._ahead.people.add(other)
@@ -168,6 +172,7 @@ class Follower:
             ahead.keys |= self._sent.keys
             ahead.people |= self._sent.people
             return news
+        self.places = self.places if update.places is None else update.places
         for person, profile in update.people.items():
             if person not in ahead.people:
                 self._successors.pop(person, None)  # The merge was refused, or has been undone.

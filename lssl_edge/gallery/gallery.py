@@ -3,14 +3,16 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import InputError, LsslEdgeError
 from lssl_edge.gallery import retention
+from lssl_edge.gallery.places import Place, PlaceKind
 from lssl_edge.gallery.reader import GalleryReader
-from lssl_edge.gallery.records import Edit
-from lssl_edge.gallery.storage import codec, corrections, history, reads, schema
+from lssl_edge.gallery.records import Edit, Role, storable
+from lssl_edge.gallery.storage import codec, corrections, history, places, reads, schema
 from lssl_edge.gallery.storage.database import Database
 from lssl_edge.gallery.storage.outbox import deliver_left_behind
 from lssl_edge.gallery.storage.ranking import PHOTOS_KEPT
@@ -29,9 +31,9 @@ class Gallery(GalleryReader):
     its `key`. Automatic revision never overrules an edit.
     """
 
-    def enroll(self, name: str, crops: Sequence[Image]) -> int:
+    def enroll(self, name: str, crops: Sequence[Image], role: Role | None = None) -> int:
         """Add a named person from BGR crops, or add the crops to whoever has that name."""
-        name = reads.clean_name(name)
+        name, role = reads.clean_name(name), role and _checked_role(role)
         if len(crops) == 0:
             raise InputError(f"There is no photo of {name}. Give at least one.")
         jpegs = [codec.encode_crop(crops[row]) for row in spread(len(crops))]
@@ -39,6 +41,8 @@ class Gallery(GalleryReader):
         def add(writer: Writer) -> int:
             person = reads.named(writer.db, name) or writer.new_person()
             writer.set_name(person, name)
+            if role:
+                writer.set_role(person, role)
             writer.add_photos(person, jpegs)
             history.note(writer, "enroll", [person])
             return person
@@ -54,6 +58,41 @@ class Gallery(GalleryReader):
             return number
 
         return self._edit(change)
+
+    def role(self, person: int | str, role: Role) -> int:
+        """Say that a person is `staff` or a `visitor`, whether or not they have a name."""
+        role = _checked_role(role)
+
+        def change(writer: Writer) -> int:
+            with history.undoable(writer, "role", [number := reads.find(writer.db, person)]):
+                writer.set_role(number, role)
+            return number
+
+        return self._edit(change)
+
+    def line(self, name: str, camera: str, corners: str) -> Place:
+        """Add or move a line, `'X,Y X,Y'`. Seen from its first point, left to right is `in`."""
+        return self.draw(Place.parse("line", name, camera, corners))
+
+    def area(self, name: str, camera: str, corners: str) -> Place:
+        """Add or move an area, `'X,Y X,Y X,Y ...'`. Two points are a rectangle's corners."""
+        return self.draw(Place.parse("area", name, camera, corners))
+
+    def draw(self, place: Place) -> Place:
+        """Store a place. One without a size is of a camera that the gallery must know."""
+
+        def put(writer: Writer) -> Place:
+            size = place.size or places.find(writer.db, "camera", place.camera).size
+            stored = replace(place, name=reads.clean_name(place.name), size=size)
+            stored.check_in_picture()
+            places.put(writer.db, replace(stored, camera=storable(stored.camera)))
+            return stored
+
+        return self._edit(put)
+
+    def remove_place(self, kind: PlaceKind, name: str) -> None:
+        """Take a `line` or an `area` away, with its totals."""
+        self._edit(lambda writer: places.remove(writer.db, places.find(writer.db, kind, name)))
 
     def merge(self, keep: int | str, other: int | str) -> int:
         """Give `keep` the templates and sightings of `other`, and the name if it has none."""
@@ -174,6 +213,12 @@ def spread(photos: int) -> list[int]:
     """Which of a person's photos enrolment keeps: all, or as many as it may, evenly spaced."""
     kept = min(photos, PHOTOS_KEPT)
     return [row * photos // kept for row in range(kept)]
+
+
+def _checked_role(role: Role) -> Role:
+    if role not in ("staff", "visitor"):
+        raise InputError(f"{role!r} is not a role. Give 'staff' or 'visitor'.")
+    return role
 
 
 def _numbers(writer: Writer, people: Iterable[int | str]) -> list[int]:

@@ -8,7 +8,9 @@ from typing import Any
 
 from lssl_edge.base.arrays import Floats
 from lssl_edge.gallery.embedding import Embedder
-from lssl_edge.gallery.storage import codec
+from lssl_edge.gallery.places import Place
+from lssl_edge.gallery.records import Role, role_of
+from lssl_edge.gallery.storage import codec, places
 from lssl_edge.gallery.storage.database import Database, rows_among
 from lssl_edge.gallery.storage.writes import current_id, writing
 
@@ -45,6 +47,13 @@ class Profile:
     apart: frozenset[int] = frozenset()
     """The people who differ from them."""
     first_s: float = math.inf
+    role: Role | None = None
+    """If a user has given one."""
+
+    @property
+    def stated_role(self) -> Role | None:
+        """The role that a user has given, outright or by a name."""
+        return role_of(self.name, self.role) if self.name else self.role
 
 
 @dataclass(frozen=True)
@@ -75,6 +84,8 @@ class Update:
     """Those of `people` who have no name, and no template in the period."""
     held: list[StoredTemplate] = field(default_factory=list)
     gone: list[int] = field(default_factory=list)
+    places: list[Place] | None = None
+    """All of them, if they may have changed."""
 
 
 @dataclass
@@ -108,6 +119,7 @@ class Puller:
             if (counters["revision"], period_s, own) == (self._revision, self.period_s, Changed()):
                 return Update()
             people, stale, renewed = self._changes(db, counters, period_s)
+            drawn = places.places(db) if counters["edited_revision"] > self._revision else None
             renewed |= own.keys
             keys, whole = stale.keys | renewed, stale.people | own.people
             rows = _templates(db, "l.id", keys, period_s)
@@ -133,7 +145,7 @@ class Puller:
             self._last_s.pop(number, None)
         self._revision, self.period_s = int(counters["revision"]), period_s
         left = [p for p, profile in profiles.items() if p not in self._keys and not profile.name]
-        return Update(former, profiles, left, held, gone)
+        return Update(former, profiles, left, held, gone, drawn)
 
     def _changes(
         self, db: Database, counters: dict[str, float], period_s: tuple[float, float]
@@ -188,9 +200,12 @@ def _templates(
 def _profiles(db: Database, people: list[int]) -> tuple[dict[int, Profile], dict[int, float]]:
     """Those who are still there, and when they were last seen."""
     found, lasts_s = {}, {}
-    query = "SELECT id, name, first_s, last_s FROM lssl_people WHERE id IN ({})"
-    for person, name, first_s, last_s in rows_among(db, query, people):
-        found[person] = Profile(name, first_s=math.inf if first_s is None else first_s)
+    query = (
+        "SELECT id, name, first_s, last_s, role FROM lssl_people "
+        "LEFT JOIN lssl_roles ON person = id WHERE id IN ({})"
+    )
+    for person, name, first_s, last_s, role in rows_among(db, query, people):
+        found[person] = Profile(name, first_s=math.inf if first_s is None else first_s, role=role)
         lasts_s[person] = last_s or 0.0
     query = "SELECT person, camera FROM lssl_dismissed WHERE person IN ({})"
     for person, camera in rows_among(db, query, people):

@@ -14,23 +14,26 @@ from lssl_edge.base.arrays import Floats, Image, Ints
 from lssl_edge.base.errors import InputError, LsslEdgeError
 from lssl_edge.base.files import PathLike
 from lssl_edge.base.times import LAST_TIME_S
-from lssl_edge.gallery import retention, site_counts, visits
+from lssl_edge.gallery import passages, retention, site_counts, tallies
 from lssl_edge.gallery.delivery_queue import DeliveryQueue
 from lssl_edge.gallery.embedding import Embedder
 from lssl_edge.gallery.export import write_export
 from lssl_edge.gallery.follower import Follower
 from lssl_edge.gallery.footage_log import FootageLog
 from lssl_edge.gallery.people_index import PeopleIndex
+from lssl_edge.gallery.pictures import Pictures
+from lssl_edge.gallery.places import Place, PlaceKind
 from lssl_edge.gallery.pull import Profile
 from lssl_edge.gallery.records import Edit, Person, Sighting, Template, storable
-from lssl_edge.gallery.storage import codec, footage, history, reads, schema
+from lssl_edge.gallery.report import Granularity, VisitReport, report
+from lssl_edge.gallery.storage import codec, footage, history, places, reads, schema
 from lssl_edge.gallery.storage.backup import write_backup
 from lssl_edge.gallery.storage.database import Database
 from lssl_edge.gallery.storage.opening import Mode, open_database
 from lssl_edge.gallery.storage.outbox import Outbox, deliver_left_behind
 from lssl_edge.gallery.storage.sqlite import Sqlite
 from lssl_edge.gallery.storage.writes import current_id
-from lssl_edge.gallery.visits import VISIT_GAP_S, Granularity, VisitReport
+from lssl_edge.gallery.visits import VISIT_GAP_S, read_visits
 from lssl_edge.model.evidence import best_columns
 
 if TYPE_CHECKING:
@@ -61,6 +64,7 @@ class GalleryReader:
         try:
             self.ask(_recover if mode == "read" else partial(_prepare, matcher=matcher))
             self.footage = FootageLog(self.queue, self.ask(footage.seals))
+            self.pictures = Pictures(self.queue)
         except BaseException:
             with suppress(LsslEdgeError):
                 self.queue.close(lambda db: None)
@@ -201,19 +205,58 @@ class GalleryReader:
         zone: tzinfo | None = None,
         staff: bool = True,
         gap_s: float = VISIT_GAP_S,
+        camera: str | None = None,
+        line: str | None = None,
+        area: str | None = None,
+        empty: bool = False,
     ) -> VisitReport:
         """Count visits by the hours or days of `zone`, by default this machine's.
 
-        A visit ends after `gap_s` out of view. Without `staff`, people with names are left out.
+        A visit ends after `gap_s` out of view. Without `staff`, only visitors count. A `camera`,
+        `line` or `area` counts only the visits that came there. With `empty`, hours or days
+        without a visit have rows too: from the period's start or first row, to its end or last.
         """
         if by not in ("hour", "day"):
             raise InputError(f"Visits cannot be counted by {by!r}. Give 'hour' or 'day'.")
         if not 0 <= gap_s < math.inf:
             raise InputError(f"A gap of {gap_s} s is not possible. Give 0 or more.")
+        names: dict[PlaceKind, str | None] = {"camera": camera, "line": line, "area": area}
+        if len(asked := [(kind, name) for kind, name in names.items() if name is not None]) > 1:
+            raise InputError("A camera, a line and an area each have their own report. Give one.")
         period_s = _period(since_s, until_s)
-        tallies = self.ask(lambda db: visits.read_tallies(db, *period_s, gap_s))
-        wanted = [tally for tally in tallies if staff or tally.kind != "staff"]
-        return visits.report(wanted, period_s[0], by, zone)
+
+        def read(db: Database) -> list[tallies.Tally]:
+            with db.snapshot():
+                place = places.find(db, *asked[0]) if asked else None
+                return tallies.read_tallies(db, place, *period_s, gap_s)
+
+        wanted = [tally for tally in self.ask(read) if staff or tally.kind != "staff"]
+        times_s = [tally.start_s for tally in wanted] + ([] if since_s is None else [since_s])
+        filled_s = None
+        if empty and times_s:
+            filled_s = min(times_s), max(times_s) + 1 if until_s is None else until_s
+        return report(wanted, period_s[0], by, zone, filled_s=filled_s, is_line=line is not None)
+
+    def heat(
+        self, camera: str, shape: tuple[int, int], since_s: float, until_s: float, *, staff: bool
+    ) -> Floats:
+        """`[rows,columns]`: the seconds that a period's sightings spent in each part of a view."""
+
+        def read(db: Database) -> Floats:
+            visits = read_visits(db, *_period(since_s, until_s), VISIT_GAP_S)
+            wanted = [visit for visit in visits if staff or visit.kind != "staff"]
+            return passages.heat(db, places.find(db, "camera", camera), wanted, shape)
+
+        return self.ask(read)
+
+    def places(self) -> list[Place]:
+        """The lines and areas, and the zones that were drawn on the page, by kind and name."""
+        return self.ask(places.places)
+
+    @property
+    def followed_places(self) -> list[Place]:
+        """The same as a camera loop knows them, without asking the database."""
+        return self._follower.places if self._follower else []
 
     def templates(
         self, person: int | str | None = None, *, crops: bool = True

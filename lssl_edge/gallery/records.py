@@ -3,8 +3,11 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from lssl_edge.base.arrays import Floats
+
+Role = Literal["staff", "visitor"]
 
 FIRST_PROVISIONAL = 10**14
 """Until the database has numbered someone, they have 15 digits: too many to be real, and few
@@ -20,6 +23,7 @@ class Person:
     first_s: float | None
     last_s: float | None
     sightings: int
+    role: Role = field(default="visitor", compare=False)
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,11 @@ class Edit:
     time_s: float
     people: tuple[int, ...]
     undoable: bool
+
+
+def role_of(name: str | None, given: Role | None) -> Role:
+    """Someone with a name is staff, unless a user has given them another role."""
+    return given or ("visitor" if name is None else "staff")
 
 
 def sighting_key(camera: str, start_s: float, first_box_xyxy: Iterable[float]) -> int:

@@ -8,14 +8,8 @@ from lssl_edge.base.times import DAY_S
 from lssl_edge.gallery.storage import footage, schema
 from lssl_edge.gallery.storage.database import Database
 from lssl_edge.gallery.storage.writes import Writer, writing
-from lssl_edge.gallery.visits import (
-    FIRST_VISIT,
-    SLOT_S,
-    VISIT_GAP_S,
-    Tally,
-    Visit,
-    read_visits,
-)
+from lssl_edge.gallery.tallies import add_to_totals
+from lssl_edge.gallery.visits import VISIT_GAP_S, read_visits
 
 # Whoever has lost their name lasts for as long as that can be undone.
 _RENAMED = (
@@ -95,10 +89,9 @@ def _delete_before(db: Database, cutoff_s: float) -> None:
 
 def _erase_before(writer: Writer, cutoff_s: float) -> None:
     db = writer.db
-    for visit, tally in list(read_visits(db, 0.0, cutoff_s + VISIT_GAP_S, VISIT_GAP_S)):
-        if visit.end_s < cutoff_s:
-            _add_to_totals(db, visit, tally)
-            writer.drop_sightings(visit.keys)
+    visits = read_visits(db, 0.0, cutoff_s + VISIT_GAP_S, VISIT_GAP_S)
+    add_to_totals(db, ended := [visit for visit in visits if visit.end_s < cutoff_s])
+    writer.drop_sightings(seen.key for visit in ended for seen in visit.sightings)
     of_dismissed = db.run(
         "SELECT id FROM lssl_sightings WHERE person IN (SELECT person FROM lssl_dismissed) "
         "AND end_s < ?",
@@ -112,19 +105,3 @@ def _erase_before(writer: Writer, cutoff_s: float) -> None:
     for template, person in db.run(_DUE_TEMPLATES, cutoff_s, cutoff_s):
         writer.drop_templates([template])
         writer.touch(person)
-
-
-def _add_to_totals(db: Database, visit: Visit, tally: Tally) -> None:
-    slot = int(visit.start_s // SLOT_S)
-    slots_away = FIRST_VISIT
-    if visit.previous_s is not None:
-        slots_away = max(slot - int(visit.previous_s // SLOT_S), 0)
-    db.run(
-        "INSERT INTO lssl_totals VALUES (?, ?, ?, 1, ?) ON CONFLICT (slot, slots_away, kind) DO "
-        "UPDATE SET visits = lssl_totals.visits + 1, "
-        "dwell_s = lssl_totals.dwell_s + excluded.dwell_s",
-        *(slot, slots_away, tally.kind, tally.dwell_s),
-    )
-    if visit.person is not None:
-        counted_s = float(slot * SLOT_S)
-        db.run("UPDATE lssl_people SET counted_s = ? WHERE id = ?", counted_s, visit.person)

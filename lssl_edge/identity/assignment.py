@@ -195,7 +195,7 @@ def _free_and_anchors(
         telling = own[(sightings.clarity[own] >= CLEAR) | window.certain[own]]
         telling = telling if len(telling) else own
         held, profile = telling[[r not in free for r in telling.tolist()]], now.profile(person)
-        is_pinned = profile.name or profile.apart or now.is_settled(person)
+        is_pinned = profile.stated_role or profile.apart or now.is_settled(person)
         if not len(held) and (is_pinned or sightings.clarity[telling[0]] < CLEAR):
             free.discard(int((held := telling[:1])[0]))
         if len(held):
@@ -225,7 +225,8 @@ def _forbidden(
             yield from ((one, other) for other, owner in owners.items() if owner in differing)
     for pair in combinations(anchors, 2):
         first, second = map(now.profile, pair)
-        stay_two = (first.name and second.name) or first.dismissed or second.dismissed
+        differ = len({first.stated_role, second.stated_role} - {None}) > 1
+        stay_two = (first.name and second.name) or differ or first.dismissed or second.dismissed
         if stay_two or all(map(now.is_settled, pair)) or sightings.clarity[row] < CLEAR:
             yield anchors[pair[0]][0], anchors[pair[1]][0]
     for person, own in anchors.items():

@@ -10,7 +10,9 @@ from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.follower import News
 from lssl_edge.gallery.pull import StoredTemplate
 from lssl_edge.identity.assignment import Assignment, Rules, Situation, assign
+from lssl_edge.identity.crossings import Crossings
 from lssl_edge.identity.linking import ALWAYS, CLEAR, Population
+from lssl_edge.identity.presence import Presence
 from lssl_edge.identity.reporting import Account, Reporter
 from lssl_edge.identity.sighting import OpenSighting
 from lssl_edge.identity.stitching import Stitched
@@ -28,11 +30,12 @@ _STALE_SHARE = 0.03  # of the recent rows, whose change has the population count
 class Recogniser:
     """Keeps the window, and the accounts of this run's sightings until they are settled."""
 
-    def __init__(self, gallery: Gallery, info: ModelInfo, rules: Rules) -> None:
+    def __init__(self, gallery: Gallery, info: ModelInfo, rules: Rules, presence: Presence) -> None:
         self._gallery, self._rules = gallery, rules
         self._known_walks = lru_cache(1)(partial(known_walks, info.site))
         self._follower = gallery.follow(rules.window_s)
         self.reporter = Reporter(gallery, self._follower, known_only=rules.known_only)
+        self._presence, self._crossings = presence, Crossings(self.reporter)
         self.open: dict[OpenSighting, Account] = {}
         self.with_caller_ids: set[Account] = set()
         self._window = Window(info.vector_dim, info.negative_dims)
@@ -78,6 +81,11 @@ class Recogniser:
         for _ in range(_LATER_PER_FRAME):
             if self._due and self._due[0][0] <= self._time_s:
                 self._revisit(*heapq.heappop(self._due)[1:])
+        self.tell_visits()
+
+    def tell_visits(self, *, final: bool = False) -> None:
+        """Say who has arrived and who has departed."""
+        self._presence.look(self.reporter, self._window, self._accounts, self._time_s, final=final)
 
     def finish(self) -> None:
         """Decide now about the sightings that wait for more to be known."""
@@ -98,6 +106,7 @@ class Recogniser:
         account.end_s = sighting.end_s
         if sighting.confirmed and not account.confirmed:
             account.confirmed = True
+            self._presence.accounts[account.key] = account
             self._recall(sighting, account)
         is_telling = sighting.appearance and sighting.is_sure and (sighting.confirmed or final)
         if is_telling and not account.is_done and not self.reporter.is_dismissed(account):
@@ -142,6 +151,7 @@ class Recogniser:
                 reporter.give_up(account, "unmatched")
         account.ended = final
         reporter.store(account)
+        self._crossings.look(account, sighting, self._follower.places)
         if not final:
             return
         if account.person:

@@ -20,6 +20,7 @@ from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.records import storable
 from lssl_edge.identity.assignment import Rules
 from lssl_edge.identity.linking import FALSE_ACCEPT
+from lssl_edge.identity.presence import Presence
 from lssl_edge.identity.recognition import Recogniser
 from lssl_edge.identity.results import Result, Results
 from lssl_edge.identity.stitching import Stitched, Stitcher, check_reads_images
@@ -74,7 +75,8 @@ class Reidentifier:
         self._stitchers: dict[str, Stitcher] = {}
         reach_s = min(window_s or LAST_TIME_S, LAST_TIME_S)
         self._rules: Rules = Rules(false_accept or FALSE_ACCEPT, reach_s, known_only, pairs)
-        self._recogniser: Recogniser = Recogniser(self.gallery, self.matcher.info, self._rules)
+        self._presence: Presence = Presence()
+        self._recogniser: Recogniser = self._new_recogniser()
         self._times_s: dict[str, float] = {}
         self._caller_ids: dict[tuple[str, int], tuple[str | int, Hashable]] = {}
 
@@ -124,6 +126,8 @@ class Reidentifier:
                 self._caller_ids[name, number] = camera, plain_id(track_ids, int(row))
         recogniser.note_time(name, now)
         self.gallery.footage.note_frame(name, now, seen.frame_bgr)
+        boxes = dict(zip(seen.tracks, seen.boxes_xyxy, strict=True))
+        self.gallery.pictures.note_frame(name, now, seen.frame_bgr, boxes, usable=seen.usable)
         recogniser.take(stitched := self._stitchers[name].update(seen))
         results, shown = recogniser.reporter.take(), iter(self._results(stitched))
         results += [next(shown) if sound else self._skipped(results) for sound in seen.sound]
@@ -133,27 +137,25 @@ class Reidentifier:
     def end(self, camera: str | int | None = None) -> Results:
         """End the tracks of a camera that has stopped, or of all. It may be updated again later.
 
-        When all end, the latest sightings are decided once more, and the gallery is saved.
+        When all end, the latest sightings are decided once more, everyone departs, and the gallery
+        is saved.
         """
-        recogniser = self._recogniser
-        recogniser.sync()
-        names = self._trackers.end(None if camera is None else storable(str(camera)))
-        for name in names:
-            recogniser.take(self._stitchers[name].finish())
-            self.gallery.footage.end(name)
-        if camera is None:
-            recogniser.finish()
-            recogniser.sync(wait=not self.gallery.outage)
-        return recogniser.reporter.take()
+        self._end_tracks(None if camera is None else storable(str(camera)))
+        self._recogniser.tell_visits(final=camera is None)
+        return self._recogniser.reporter.take()
 
     @locked
     def change_model(self, matcher: Matcher) -> None:
         """Go on with another model. Every sighting ends, as the next call's results say, and
         whoever is in view is recognised again from the gallery."""
-        ended, self.matcher = self.end(), matcher
+        self._end_tracks(None)
+        self._recogniser.tell_visits()
+        ended, self.matcher = self._recogniser.reporter.take(), matcher
+        for account in self._presence.accounts.values():  # The next has not seen earlier merges.
+            account.person = self._recogniser.reporter.person_of(account)
         self.gallery.change_model(matcher)
         self._stitchers.clear()
-        self._recogniser = Recogniser(self.gallery, matcher.info, self._rules)
+        self._recogniser = self._new_recogniser()
         self._recogniser.reporter.results = ended
 
     @locked
@@ -188,6 +190,21 @@ class Reidentifier:
         finally:
             if self._owns_gallery:
                 self.gallery.close()
+
+    def _new_recogniser(self) -> Recogniser:
+        return Recogniser(self.gallery, self.matcher.info, self._rules, self._presence)
+
+    def _end_tracks(self, camera: str | None) -> None:
+        recogniser = self._recogniser
+        recogniser.sync()
+        for name in self._trackers.end(camera):
+            recogniser.take(self._stitchers[name].finish())
+            self.gallery.footage.end(name)
+        if camera is None:
+            for name in self._stitchers:
+                self.gallery.pictures.save(name)
+            recogniser.finish()
+            recogniser.sync(wait=not self.gallery.outage)
 
     def _results(self, stitched: Stitched) -> list[Result]:
         """A person is shown once in a frame: a guess gives way, and so does the later sighting."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.follower import Follower
+from lssl_edge.gallery.pull import Profile
+from lssl_edge.gallery.records import Role
 from lssl_edge.gallery.storage import codec
 from lssl_edge.gallery.storage.changes import Look, Seen
 from lssl_edge.identity.results import Event, Kind, Results, State
@@ -62,6 +64,13 @@ class Reporter:
     def name_of(self, person: int) -> str | None:
         profile = self._follower.people.get(person)
         return profile.name if profile else None
+
+    @property
+    def knows_names(self) -> bool:
+        return any(profile.name for profile in self._follower.people.values())
+
+    def role_of(self, person: int) -> Role:
+        return self._follower.people.get(person, Profile()).stated_role or "visitor"
 
     def is_dismissed(self, account: Account) -> bool:
         """Whether a user has said that its person is none."""
@@ -123,10 +132,15 @@ class Reporter:
     ) -> None:
         """Note an event about a sighting."""
         if account.confirmed and not self.is_dismissed(account):
-            person, track = self.person_of(account), max(account.tracks[-1:], default=None)
-            name = None if person is None else self.name_of(person)
-            about = account.end_s, account.camera, track, person, name, evidence, account.start_s
-            self.results.events.append(Event(kind, *about, previous=previous))
+            event = replace(self.event(kind, account), evidence=evidence, previous=previous)
+            self.results.events.append(event)
+
+    def event(self, kind: Kind, account: Account) -> Event:
+        """What any event about a sighting says."""
+        person, track = self.person_of(account), max(account.tracks[-1:], default=None)
+        name = None if person is None else self.name_of(person)
+        about = account.end_s, account.camera, track, person, name
+        return Event(kind, *about, start_s=account.start_s)
 
     def tell_of_person(self, time_s: float, person: int, former: int | None = None) -> None:
         """Note that `former` has become a person or, without one, that the person is forgotten."""

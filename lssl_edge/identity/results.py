@@ -4,8 +4,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from lssl_edge.gallery.records import Role
+
 State = Literal["undecided", "identified", "unknown", "unmatched", "dismissed"]
-Kind = Literal["new", "returned", "left", "merged", "revised", "forgotten", "unknown", "unmatched"]
+Kind = Literal[
+    "new",
+    "returned",
+    "left",
+    "merged",
+    "revised",
+    "forgotten",
+    "unknown",
+    "unmatched",
+    "arrived",
+    "departed",
+    "crossed",
+]
 
 
 @dataclass(frozen=True)
@@ -35,12 +49,17 @@ class Event:
     evidence: float | None = None
     """`returned`: 2 means that one stranger in 100 matches a given person this well."""
     start_s: float | None = None
-    """When the sighting began. For `left`, `time_s` is when it ended."""
+    """When the sighting or the visit began. For `left` and `departed`, `time_s` is its end."""
     former: int | None = None
     """`merged`: the number that has become `person`."""
     previous: int | None = None
     """`revised`: whom the sighting was given until now; None if it was unmatched. `person`
-    is None if it is unmatched now."""
+    is None if it is unmatched now. `arrived`: the number under which it was announced before."""
+    role: Role | None = None
+    """Of the person, for `arrived`, `departed` and `crossed`."""
+    line: str | None = None
+    direction: Literal["in", "out"] | None = None
+    """`crossed`: which line, and which way."""
 
 
 class Results(list[Result]):

@@ -1,6 +1,8 @@
 """A sighting while its camera still follows it."""
 
+import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +27,7 @@ _SURE_SCORE = 0.65  # of the camera's usual best, which a person reaches once an
 _DOUBLE_S = 1.0  # Two boxes that lie on each other for longer are two people.
 _SPANS_KEPT = 32  # so that a long stay costs no more to compare
 _PATH_STEP_S = 0.25
+_STILL, _STILL_STEP_S = 0.05, 2.0  # Feet that move by less of their height need fewer points.
 _PATH_POINTS = 4096  # A longer path loses every second point, so that it is quick to save.
 
 
@@ -110,7 +113,7 @@ class OpenSighting:
             self.caller_id = seen.caller_ids[row]
             self.caller_ids[self.caller_id] += 1
         points, (width, height) = self._points, seen.size
-        if len(points) > 1 and points[-1][0] - points[-2][0] < _PATH_STEP_S:
+        if len(points) > 1 and not _is_a_step(points[-2], points[-1]):
             points.pop()  # The last point is always the latest.
         left, top, right, feet = seen.boxes_xyxy[row].tolist()
         x, tall = (left + right) / 2 / width, (feet - top) / height
@@ -142,3 +145,8 @@ class OpenSighting:
         self.caller_ids.update(later.caller_ids)
         self.appearance.absorb(later.appearance)
         self._points += later._points
+
+
+def _is_a_step(earlier: Sequence[float], later: Sequence[float]) -> bool:
+    is_still = math.dist(earlier[1:3], later[1:3]) < _STILL * later[3]
+    return later[0] - earlier[0] >= (_STILL_STEP_S if is_still else _PATH_STEP_S)

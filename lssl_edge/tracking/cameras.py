@@ -37,6 +37,8 @@ class TrackedFrame:
     step_s: float
     """The time that one frame of this camera stands for."""
     frame_bgr: Image
+    usable: bool
+    """Whether its colours are true."""
     boxes_xyxy: Floats
     quality: Floats
     """`[N]`: 1 for as clear a view as this camera usually has; 0 with no true colour or no crop."""
@@ -100,6 +102,7 @@ class CameraTrackers:
             time_s=now,
             step_s=min(clock.step_s, _LONGEST_FRAME_S),
             frame_bgr=frame,
+            usable=bool(usable),
             boxes_xyxy=given.xyxy,
             quality=quality * bool(usable),
             scores=shares,

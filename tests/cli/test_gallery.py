@@ -14,7 +14,7 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.cli.app import app
 from lssl_edge.gallery import Gallery
 from tests.gallery.conftest import location  # noqa: F401
-from tests.gallery.people import MATCHER, arrive, crop, recognised, see, sync
+from tests.gallery.people import MATCHER, arrive, crop, recognised, see, sync, walk
 from tests.postgres import postgres, postgres_server  # noqa: F401
 
 NINE = datetime(2025, 3, 3, 9, tzinfo=timezone.utc).timestamp()
@@ -58,7 +58,9 @@ def test_people_are_edited_under_a_running_camera(run, camera, photos, tmp_path)
     assert run("forget", "Bo", "--json") == {"forgotten": [2]}
     times = {"first_seen": "2025-03-03T09:00:00+00:00", "last_seen": "2025-03-03T11:00:30+00:00"}
     listed = run("list", "--timezone", "UTC", "--json", "--sheet", tmp_path / "people.png")
-    assert listed == {"people": [{"person": 3, "name": "Ann", "sightings": 2, **times}]}
+    assert listed == {
+        "people": [{"person": 3, "name": "Ann", "role": "staff", "sightings": 2, **times}]
+    }
     assert cv2.imread(str(tmp_path / "people.png")).std() > 10
     assert run("list", "--timezone", "Asia/Tokyo").splitlines()[1].split()[:5] == (
         ["3", "Ann", "2", "2025-03-03", "18:00:00"]
@@ -93,9 +95,32 @@ def test_sightings_say_who_where_and_when(run, camera):
         "sightings": [
             {"id": str(camera.sightings(1)[-1].key), "person": 1, "name": None, "camera": "till"}
             | {"start": "2025-03-03T11:00:00+00:00", "end": "2025-03-03T11:00:30+00:00"}
+            | {"role": "visitor"}
         ]
     }
     assert "unmatched" in run("sightings").splitlines()[-1]
+
+
+def test_names_stay_text_in_a_spreadsheet(run, camera):
+    run("rename", 1, '=Ann, "A"')
+    assert run("role", 1, "Visitor", "--json") == {"person": 1, "role": "visitor"}
+    first, *_, last = csv.DictReader(io.StringIO(run("sightings", "--csv")))
+    assert (first["name"], first["role"], last["person"]) == ('\'=Ann, "A"', "visitor", "")
+    assert run("confirm", first["id"]) == "Confirmed 1 sighting.\n"
+
+
+def test_a_line_and_an_area_are_set_counted_listed_and_removed(run, camera):
+    walk(camera, 1, NINE + 60, [(0.1, 0.6), (0.9, 0.6)], "yard")
+    sync(camera)
+    assert "In is to the picture's right" in run("line", "gate", "yard", "0.5,1", "0.5,0")
+    header, row = run("visits", "--line", "gate", "--csv").splitlines()
+    assert (header[-7:], row[-4:]) == (",in,out", ",1,0")
+    run("area", "desk", "till", "0,0 0.5,0.5")
+    assert run("visits", "--area", "desk").splitlines()[-1].split() == ["total", *["unknown"] * 5]
+    listed = [{"name": "gate", "camera": "yard", "corners": "0.5,1 0.5,0"}]
+    assert run("line", "--json") == {"lines": listed}
+    run("line", "gate", "--remove")
+    assert run("line", "--json") == {"lines": []}
 
 
 def test_corrections_are_made_listed_and_undone(run, tmp_path):

@@ -3,6 +3,7 @@
 import itertools
 import math
 import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import cv2
@@ -135,3 +136,13 @@ def recognised(gallery, who, matcher=MATCHER):
     """Everyone whom a search for a new crop of `who` matches."""
     people, evidence = gallery.compare(matcher.embed([crop(who, shot=99)]).probe)
     return sorted(people[evidence[0] > SAME].tolist())
+
+
+def walk(gallery, person, start_s, points, camera="door", seconds=10.0):
+    """A sighting whose feet pass these `(x, y)`, a quarter of the picture tall. Person 0 is new."""
+    times_s = np.linspace(start_s, start_s + seconds, 41)
+    at = np.linspace(start_s, start_s + seconds, len(points))
+    path = np.transpose([times_s, *(np.interp(times_s, at, xy) for xy in np.transpose(points))])
+    path = codec.encode_path(np.c_[path, np.full(41, 0.25)], start_s)
+    sighting = replace(seen(1, person or None, start_s, seconds, camera), path=path)
+    return give(gallery, sighting, new=person == 0)

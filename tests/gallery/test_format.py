@@ -13,6 +13,7 @@ from lssl_edge.gallery import Gallery, Person, VisitCounts
 from lssl_edge.gallery.records import sighting_key
 from lssl_edge.gallery.storage import footage, schema
 from lssl_edge.gallery.storage.opening import connect
+from lssl_edge.gallery.storage.places import picture
 from lssl_edge.model.matcher import Matcher
 from tests.gallery.people import (
     FRAME,
@@ -65,7 +66,7 @@ def stored(location):
         return schema.stored_format(db), db.tables()
 
 
-@pytest.mark.parametrize(("mode", "format_after"), [("read", 1), ("edit", 3)])
+@pytest.mark.parametrize(("mode", "format_after"), [("read", 1), ("edit", 4)])
 def test_its_people_sightings_and_totals_read_as_they_were_written(frozen, mode, format_after):
     with Gallery(frozen, mode=mode) as gallery:
         assert stored(frozen)[0] == format_after
@@ -134,7 +135,7 @@ def test_an_upgrade_keeps_every_person_name_and_correction(location, file):
     with Gallery(thaw(file, location), mode="read") as old:
         before = facts(old)
     with Gallery(location, PatternMatcher()) as gallery:
-        assert (stored(location)[0], facts(gallery)) == (3, before)
+        assert (stored(location)[0], facts(gallery)) == (4, before)
         templates = [template for _, own in before[1] for template in own]
         held = device(gallery).held
         assert {key: (h.person, h.certain, h.spans_s) for key, h in held.items()} == {
@@ -176,12 +177,42 @@ def test_format_3_opens_whole_with_its_waiting_changes(tmp_path):
         assert [gallery.undo(edit).kind for edit in (3, 2, 1)] == ["dismiss", "split", "rename"]
 
 
+def test_format_4_opens_whole(location):
+    with Gallery(thaw("format4.db", location), PatternMatcher()) as gallery:
+        roles = [(person.name, person.role) for person in gallery.people()]
+        assert roles == [("Zoë", "visitor"), (None, "staff")]
+        places = [(p.kind, p.name, p.camera, p.text, p.size) for p in gallery.places()]
+        assert places == [
+            ("area", "till", "door", "0.5,0 1,0 1,1 0.5,1", (8, 8)),
+            ("line", "way in", "door", "4,8 4,0", (8, 8)),
+            ("zone", "a1", "door", "0,0 1,0 1,1 0,1", (8, 8)),
+        ]
+        assert gallery.visits(line="way in").total == VisitCounts(None, 2, 3, 1, 10.0, 0, 3, 0)
+        assert gallery.visits(area="till", staff=False).total.visits == 2
+        assert gallery.visits(camera="door").total == gallery.visits().total
+        assert gallery.ask(lambda db: picture(db, "door"))[:2] == b"\xff\xd8"
+        assert (gallery.undo().kind, gallery.people()[1].role) == ("role", "visitor")
+
+
+@pytest.mark.parametrize("mode", ["read", "edit"])
+def test_what_an_old_format_did_not_store_is_unknown(frozen, mode):
+    with Gallery(frozen, mode=mode) as gallery:
+        assert gallery.places() == []
+        assert gallery.visits(camera="door").total.visits is None, "its totals have no camera"
+        assert gallery.visits(camera="door", since_s=T).total.visits > 0
+        if mode == "edit":
+            gallery.line("way in", "door", "100,200 100,0")
+            report = gallery.visits("hour", line="way in", since_s=T)
+            assert report.rows
+            assert {row.crossed_in for row in [*report.rows, report.total]} == {None}
+
+
 def test_the_tables_do_not_change_without_a_new_format(tmp_path):
     def layout(path):
         with closing(sqlite3.connect(path.as_uri() + "?mode=ro", uri=True)) as connection:
             return set(connection.execute("SELECT name, sql FROM sqlite_master"))
 
-    older = [Path(shutil.copy(HERE / f"format{n}.db", tmp_path)) for n in (1, 2)]
+    older = [Path(shutil.copy(HERE / f"format{n}.db", tmp_path)) for n in (1, 2, 3)]
     for path in (tmp_path / "new.db", *older):
         Gallery(path).close()
         assert layout(path) == layout(HERE / f"format{schema.FORMAT}.db")

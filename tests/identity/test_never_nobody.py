@@ -29,7 +29,9 @@ def three_walks(clock, fps=10):
             stage.play(lambda t, person=person: [(person, 50 + 40 * t, 230, 120)], 6)
             stage.play(lambda t: [], 6)
         kinds = stage.kinds() + [event.kind for event in reid.end().events]
-    return [kind for kind in kinds if kind != "left"], [str(each.message) for each in told]
+    return [kind for kind in kinds if kind not in ("left", "arrived", "departed")], [
+        str(each.message) for each in told
+    ]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,8 @@ def test_someone_who_comes_back_is_known_at_any_frame_rate(reid, fps):
     stage = Stage(reid, fps)
     assert [people(stage.walk(person)) for person in (0, 1, 0)] == [[1], [2], [1]]
     assert stage.kinds() == ["new", "left", "new", "left", "returned", "left"]
-    assert all(1 <= e.time_s - e.start_s <= 2.5 for e in stage.events if e.kind != "left")
+    told = [event for event in stage.events if event.kind in ("new", "returned")]
+    assert all(1 <= event.time_s - event.start_s <= 2.5 for event in told)
     assert [len(reid.gallery.sightings(person)) for person in (1, 2)] == [2, 1]
 
 

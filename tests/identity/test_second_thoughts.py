@@ -185,7 +185,8 @@ def test_a_merge_that_is_undone_is_reported(reid):
     stage.wait(1)
     reid.gallery.undo()
     stage.wait(1)
-    assert [(e.kind, e.person) for e in stage.events[-2:]] == [("merged", 1), ("revised", 2)]
+    told = [(e.kind, e.person) for e in stage.events if e.kind != "arrived"]
+    assert told[-2:] == [("merged", 1), ("revised", 2)]
 
 
 def test_something_dismissed_in_view_is_nobody_from_then_on(reid):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 import shlex
 import threading
 import time
@@ -22,6 +23,7 @@ from lssl_edge.detection.footage import View
 from lssl_edge.detection.zones import Areas
 from lssl_edge.drawing.annotate import colour_of
 from lssl_edge.gallery import Gallery
+from lssl_edge.gallery.places import Place
 from lssl_edge.identity.results import Results
 
 # However many cameras and viewers there are, this bounds the page's share of a core.
@@ -46,7 +48,6 @@ class Live(Listener):
         self._serial = 0
         self._newest: dict[str, _Newest] = {}
         self._arrivals: deque[Notice] = deque(maxlen=_ARRIVALS_SHOWN)
-        self._redrawn: dict[str, Areas] = {}
         self._encoding, self._encoded_s = threading.Lock(), 0.0
         self._encoded: dict[str, tuple[int, dict[str, Any]]] = {}
 
@@ -63,9 +64,6 @@ class Live(Listener):
         self._status.on_notice(notice)
         if notice.kind in ("new", "returned"):
             self._arrivals.appendleft(notice)
-
-    def take_areas(self, camera: str) -> Areas | None:
-        return self._redrawn.pop(camera, None)
 
     def snapshot(self, after: int) -> dict[str, Any]:
         """Every camera's health, and its picture if that is newer than the serial `after`."""
@@ -101,7 +99,14 @@ class Live(Listener):
         """Replace a camera's areas, and return the flags and the TOML that would keep them."""
         if camera not in self._newest:
             raise InputError(f"{camera} has sent no picture yet. Wait for one.")
-        self._redrawn[camera] = Areas(self._newest[camera].view.frame, zones, excluded)
+        Areas(self._newest[camera].view.frame, zones, excluded)
+        for old in self._gallery.places():
+            if old.camera == camera and old.kind in ("zone", "exclude"):
+                self._gallery.remove_place(old.kind, old.name)
+        for text in zones:
+            self._gallery.draw(Place.parse("zone", secrets.token_hex(4), camera, text))
+        for text in excluded:
+            self._gallery.draw(Place.parse("exclude", secrets.token_hex(4), camera, text))
         options = {"zone": zones, "exclude": excluded}
         flags = [
             f"--{key} {shlex.quote(f'{camera}={text}')}" for key in options for text in options[key]

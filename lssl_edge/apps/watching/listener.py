@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from lssl_edge.apps.watching.notices import Notice
 from lssl_edge.detection.footage import View
-from lssl_edge.detection.zones import Areas
 from lssl_edge.gallery import Gallery
 from lssl_edge.identity.results import Results
 
@@ -24,10 +23,6 @@ class Listener:
     def take_news(self) -> list[Notice]:
         """What the user should hear of the listener itself."""
         return []
-
-    def take_areas(self, camera: str) -> Areas | None:
-        """The camera's zones and excluded areas, if the user has just redrawn them."""
-        return None
 
     def finish(self) -> None:
         """The run has ended."""

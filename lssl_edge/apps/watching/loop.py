@@ -20,7 +20,8 @@ from lssl_edge.detection.footage import (
     read_feed,
     with_detector,
 )
-from lssl_edge.detection.zones import Areas
+from lssl_edge.detection.zones import Polygons
+from lssl_edge.gallery.places import Place
 from lssl_edge.identity.reidentifier import Reidentifier
 from lssl_edge.identity.results import Results
 from lssl_edge.sources.feed import Feed
@@ -62,12 +63,16 @@ def watch_feed(
     progress: Progress = silent,
     stop: threading.Event | None = None,
     listeners: Sequence[Listener] = (),
+    places: Sequence[Place] = (),
 ) -> Summary:
-    """`watch`, for a caller that has planned the feed and checked the outputs."""
-    run = _Run(reidentifier, feed, outputs, notify, listeners)
+    """`watch`, for a caller that has planned the feed and checked the outputs.
+
+    `places` are put in the gallery when their cameras begin.
+    """
+    run = _Run(reidentifier, feed, outputs, notify, listeners, places)
     feed = replace(feed, processed=run)
     options = with_detector(options, feed.cameras, reidentifier.matcher.info)
-    with closing(read_feed(feed, options, run.on_health, progress, stop, run.redrawn)) as views:
+    with closing(read_feed(feed, options, run.on_health, progress, stop, run.drawn)) as views:
         whole = False
         try:
             for view in views:
@@ -92,10 +97,11 @@ class _Run:
         outputs: Outputs,
         notify: Callable[[Notice], None],
         listeners: Sequence[Listener],
+        places: Sequence[Place],
     ) -> None:
-        self.writers = Writers(outputs, feed, self._final_person)
+        self.writers = Writers(outputs, feed, self._final_person, self._places)
         self._reidentifier, self._gallery = reidentifier, reidentifier.gallery
-        self._tell_caller, self._listeners = notify, listeners
+        self._tell_caller, self._listeners, self._declared = notify, listeners, places
         self._summary = SummaryBuilder(self._final_person)
         self._newest: dict[str | None, Frame] = {}
         self._frames = 0
@@ -113,6 +119,8 @@ class _Run:
         self._gallery.footage.begin(camera, fingerprint, start_s, seconds)
 
     def on_view(self, view: View) -> None:
+        if view.frame.camera not in self._newest:
+            self._draw_declared(view.frame)
         frame = self._newest[view.frame.camera] = view.frame
         results = self._reidentifier.update(
             frame.image_bgr, view.boxes_xyxy, **update_arguments(view)
@@ -126,8 +134,10 @@ class _Run:
             self._take(None, self._reidentifier.end(health.camera))
         self._notify(health_notice(health))
 
-    def redrawn(self, camera: str) -> Areas | None:
-        return next(filter(None, (each.take_areas(camera) for each in self._listeners)), None)
+    def drawn(self, camera: str) -> Polygons:
+        own = self._places(camera)
+        zones, excluded = ([p.text for p in own if p.kind == kind] for kind in ("zone", "exclude"))
+        return zones, excluded
 
     def finish(self) -> Summary:
         try:
@@ -139,6 +149,18 @@ class _Run:
                 listener.finish()
         self._pass_on_news()
         return replace(summary, files=files)
+
+    def _places(self, camera: str) -> list[Place]:
+        return [place for place in self._gallery.followed_places if place.camera == camera]
+
+    def _draw_declared(self, first: Frame) -> None:
+        """Corners are given in a file's stored pixels, whose number the first frame shows."""
+        (height, width), (across, down) = first.image_bgr.shape[:2], first.stretch_xy
+        self._gallery.pictures.stretches_xy[first.camera] = across, down
+        for place in self._declared:
+            sized = replace(place, size=(width / across, height / down))
+            if place.camera == first.camera and sized not in self._places(first.camera):
+                self._gallery.draw(sized)
 
     def _notify(self, notice: Notice) -> None:
         for listener in self._listeners:

@@ -19,7 +19,16 @@ _SENTENCES = {
     "forgotten": "{who} is forgotten.",
     "unknown": "someone who is not enrolled.",
     "unmatched": "someone who was seen too poorly to be matched.",
+    "arrived": "{who} arrived.",
+    "departed": "{who} departed after {duration}.",
+    "crossed": "{who} crossed {line}, going {direction}.",
 }
+KINDS = (
+    *_SENTENCES,
+    *("camera_up", "camera_lost", "camera_back", "night", "day", "light", "truncated", "damaged"),
+    *("frame_rate", "detector", "repeat", "gap", "ended", "gallery_lost", "gallery_back"),
+)
+"""Those that a receiver can ask for."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,9 @@ def event_notice(event: Event, frame: Frame | None) -> Notice:
         "track": event.track,
         "former": event.former,
         "previous": event.previous,
+        "role": event.role,
+        "line": event.line,
+        "direction": event.direction,
         "evidence": None if event.evidence is None else round(event.evidence, 2),
         "start_s": None if event.start_s is None else round(event.start_s, 3),
         "frame": frame and frame.number,
@@ -66,6 +78,8 @@ def event_notice(event: Event, frame: Frame | None) -> Notice:
     message = _SENTENCES[event.kind].format(
         who=_title_or_unmatched(event.person, event.name),
         former=event.former,
+        line=event.line,
+        direction=event.direction,
         previous=_title_or_unmatched(event.previous, None),
         began=f"{local_time(event.start_s or 0):%H:%M:%S}",
         duration=duration_text(duration_s or 0),

@@ -18,6 +18,7 @@ from lssl_edge.drawing.annotate import Mark, annotate, colour_of
 from lssl_edge.drawing.sheet import check_sheet_path
 from lssl_edge.drawing.video_writer import VideoWriter, check_video_path, open_video_writer
 from lssl_edge.drawing.window import Windows, check_screen
+from lssl_edge.gallery.places import Place
 from lssl_edge.identity.results import Result, Results
 from lssl_edge.sources.feed import Feed
 
@@ -54,12 +55,18 @@ def check_outputs(
 class Writers:
     """Opens a camera's files at its first frame, so that a run without one replaces nothing."""
 
-    def __init__(self, outputs: Outputs, feed: Feed, resolve: Callable[[int], int | None]) -> None:
+    def __init__(
+        self,
+        outputs: Outputs,
+        feed: Feed,
+        resolve: Callable[[int], int | None],
+        places: Callable[[str], list[Place]],
+    ) -> None:
         self._track_paths = _for_cameras(outputs.tracks, feed.cameras)
         self._video_paths = _for_cameras(outputs.video, feed.cameras)
         self._sheet_path = None if outputs.sheet is None else Path(outputs.sheet)
         self._windows = Windows() if outputs.show else None
-        self._feed, self._resolve = feed, resolve
+        self._feed, self._resolve, self._places = feed, resolve, places
         self._sheet = ContactSheet()
         self._people: dict[int, int] = {}
         self._tracks: dict[str, TracksFile] = {}
@@ -112,7 +119,12 @@ class Writers:
         marks = [_mark(*pair) for pair in zip(view.boxes_xyxy.tolist(), results, strict=True)]
         caption = f"{frame.camera}  {clock_text(frame.time_s)}"
         caption += "" if view.usable else "  damaged" if frame.damaged else "  no true colour"
-        image = annotate(frame.image_bgr, marks, caption, view.zones, view.excluded)
+        asked = [
+            (place.name, place.shares_xy * frame.image_bgr.shape[1::-1])
+            for place in self._places(frame.camera)
+            if place.kind in ("line", "area") and place.shares_xy is not None
+        ]
+        image = annotate(frame.image_bgr, marks, caption, view.zones, view.excluded, asked)
         if path := self._video_paths.get(frame.camera):
             if frame.camera not in self._videos:
                 video = open_video_writer(path, self._feed.frame_rate(frame.camera) or _LIVE_FPS)

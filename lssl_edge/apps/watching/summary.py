@@ -50,6 +50,8 @@ class Summary:
     """Sightings of people who are not enrolled, under `known_only`."""
     unmatched: int
     """Sightings that could not be matched, as at night."""
+    visits: int
+    """Those of `people` that have `departed`."""
     frames: int
     files: tuple[Path, ...] = ()
     detector: str | None = None
@@ -78,6 +80,7 @@ class Summary:
             "frames": self.frames,
             "detector": self.detector,
             "sightings": self.sightings,
+            "visits": self.visits,
             "unknown": self.unknown,
             "unmatched": self.unmatched,
             "people": people,
@@ -92,6 +95,7 @@ class SummaryBuilder:
         self._resolve = resolve
         self._visitors = PerPerson(Visitor.joined)
         self._without_person = {"unknown": 0, "unmatched": 0}
+        self._visits = 0
         self._names: dict[int, str] = {}  # that merges have given
         # For each camera, the sightings that may yet be revised, by their last track.
         self._revisable: dict[str | None, OrderedDict[int | None, Event]] = defaultdict(OrderedDict)
@@ -104,6 +108,8 @@ class SummaryBuilder:
                 self._count(own.popitem(last=False)[1], self._resolve)
         elif event.kind == "revised" and event.track is not None and event.track in own:
             own[event.track] = event
+        elif event.kind == "departed":
+            self._visits += 1
         elif event.kind == "unknown":
             self._without_person["unknown"] += 1
         elif event.kind == "merged" and event.former is not None and event.person is not None:
@@ -119,9 +125,8 @@ class SummaryBuilder:
             while own:
                 self._count(own.popitem(last=False)[1], resolve)
         people = tuple(sorted(self._visitors.values(), key=lambda v: (v.first_s, v.person)))
-        return Summary(
-            people, self._without_person["unknown"], self._without_person["unmatched"], frames
-        )
+        unknown, unmatched = self._without_person.values()
+        return Summary(people, unknown, unmatched, self._visits, frames)
 
     def _count(self, event: Event, resolve: Callable[[int], int | None]) -> None:
         if event.person is None or event.start_s is None:

@@ -20,6 +20,7 @@ def write_backup(db: Database, path: PathLike) -> None:
         copy.name = str(path)
         schema.upgrade(copy)
         with copy.transaction(), db.snapshot():
+            schema.set_setting(copy, "camera_totals_s", _camera_totals_s(db))
             for table, columns in schema.TABLES.items():
                 first = columns.split()[0]
                 keys = [key for (key,) in db.run(f"SELECT DISTINCT {first} FROM {table}")]
@@ -28,3 +29,8 @@ def write_backup(db: Database, path: PathLike) -> None:
                     copy.run(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", *row)
             if schema.setting(db, "format") == "1":
                 footage.infer_from_sightings(copy)
+
+
+def _camera_totals_s(db: Database) -> object:
+    """An older format has no totals by camera."""
+    return schema.setting(db, "camera_totals_s") or schema.expired_until_s(db)

@@ -7,10 +7,9 @@ from lssl_edge.gallery.records import Person
 from lssl_edge.gallery.storage import reads, schema
 from lssl_edge.gallery.storage.database import Database, rows_among
 
-_COUNT = "(SELECT COUNT(*) FROM lssl_sightings s WHERE s.person = p.id)"
 ORDERS = {
     "latest": "last_s IS NULL, last_s DESC, id DESC",
-    "sightings": f"{_COUNT} DESC, id",
+    "sightings": f"{reads.SIGHTING_COUNT} DESC, id",
     "name": "name IS NULL, LOWER(name), id",
 }
 
@@ -24,8 +23,8 @@ def names(db: Database, order: str, *, dismissed: bool = False) -> list[tuple[in
 
 def some_people(db: Database, numbers: list[int]) -> list[Person]:
     """Those of these people who are still there, in the order given."""
-    query = f"SELECT id, name, first_s, last_s, {_COUNT} FROM lssl_people p WHERE id IN ({{}})"
-    found = {row[0]: Person(*row) for row in rows_among(db, query, numbers)}
+    rows = rows_among(db, f"{reads.PEOPLE} WHERE id IN ({{}})", numbers)
+    found = {row[0]: reads.as_person(row) for row in rows}
     return [found[number] for number in numbers if number in found]
 
 

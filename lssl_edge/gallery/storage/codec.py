@@ -9,7 +9,7 @@ from lssl_edge.base.images import as_bgr8
 
 _MAX_WIDTH, _MAX_HEIGHT = 96, 192  # This is about 8 kB, and more than the descriptors use.
 _JPEG_QUALITY = 95  # Colour keeps its full resolution. benchmarks/gallery.py measures the loss.
-_POINT = np.dtype([("offset_s", "<f4"), ("place", "<f2", 3)])
+_POINT = np.dtype([("offset_s", "<f4"), ("feet", "<f2", 3)])
 POINT_BYTES = _POINT.itemsize
 
 
@@ -61,11 +61,11 @@ def decode_spans(content: bytes, start_s: float) -> Floats:
 def encode_path(path: Floats, start_s: float) -> bytes:
     """`[N,4]` rows of a time, the feet's x and y, and the height, as shares of the picture."""
     points = np.empty(len(path), _POINT)
-    points["offset_s"], points["place"] = path[:, 0] - start_s, path[:, 1:]
+    points["offset_s"], points["feet"] = path[:, 0] - start_s, path[:, 1:]
     return points.tobytes()
 
 
-def decode_path(content: bytes, start_s: float) -> Floats:
-    """`[N,4]`."""
+def decode_path(content: bytes, start_s: float | Floats) -> Floats:
+    """`[N,4]`. For several paths end to end, `start_s` has one time for each point."""
     points = np.frombuffer(content, _POINT)
-    return np.column_stack([points["offset_s"].astype(np.float64) + start_s, points["place"]])
+    return np.column_stack([points["offset_s"].astype(np.float64) + start_s, points["feet"]])

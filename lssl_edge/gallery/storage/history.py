@@ -23,6 +23,7 @@ _FACTS = {
     "LEFT JOIN lssl_corrections c ON c.id = s.id WHERE person IN ({})",
     "apart": "SELECT person, other FROM lssl_apart WHERE person IN ({})",
     "dismissed": "SELECT person, camera FROM lssl_dismissed WHERE person IN ({})",
+    "roles": "SELECT person, role FROM lssl_roles WHERE person IN ({})",
 }
 
 Rows = dict[str, list[list[Any]]]
@@ -159,3 +160,7 @@ def _restore_rows(writer: Writer, removed: Rows, added: Rows) -> None:
         db.run(delete, _now(writer, person), camera)
     for person, camera in removed["dismissed"]:
         writer.dismiss(_now(writer, person), camera)
+    for person, _ in added.get("roles", []):  # Edits from before format 4 have none.
+        writer.set_role(_now(writer, person), None)
+    for person, role in removed.get("roles", []):
+        writer.set_role(_now(writer, person), role)

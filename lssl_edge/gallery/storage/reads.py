@@ -1,18 +1,25 @@
 """Questions about people and their sightings."""
 
 import unicodedata
+from collections.abc import Sequence
 from difflib import get_close_matches
 from operator import itemgetter
+from typing import Any
 
 from lssl_edge.base.credentials import without_credentials
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.limits import MAX_NAME_LENGTH
-from lssl_edge.gallery.records import Person, Sighting, Template
+from lssl_edge.gallery.records import Person, Role, Sighting, Template, role_of
 from lssl_edge.gallery.storage import codec
 from lssl_edge.gallery.storage.database import Database, rows_among
 from lssl_edge.gallery.storage.schema import LONG_SIGHTING_S
 from lssl_edge.gallery.storage.writes import current_id
 
+SIGHTING_COUNT = "(SELECT COUNT(*) FROM lssl_sightings s WHERE s.person = p.id)"
+PEOPLE = (
+    f"SELECT id, name, first_s, last_s, {SIGHTING_COUNT}, role FROM lssl_people p "
+    "LEFT JOIN lssl_roles r ON r.person = p.id"
+)
 _SIGHTINGS = "SELECT id, person, camera, start_s, end_s FROM lssl_sightings"
 _MAX_DIGITS = 18  # a 64-bit column
 
@@ -72,6 +79,21 @@ def names(db: Database) -> dict[int | None, str]:
     return dict(db.run("SELECT id, name FROM lssl_people WHERE name > ''"))
 
 
+def roles(db: Database) -> dict[int | None, Role]:
+    """The role of everyone who has a name, or has been given a role."""
+    given = dict(db.run("SELECT person, role FROM lssl_roles"))
+    return {person: role_of(name, None) for person, name in names(db).items()} | given
+
+
+def last_seen(db: Database) -> list[tuple[str, Role, float | None]]:
+    """The name and role of each enrolled person, and when they were last seen."""
+    rows = db.run(
+        "SELECT name, role, last_s FROM lssl_people LEFT JOIN lssl_roles ON person = id "
+        "WHERE name > ''"
+    )
+    return [(name, role_of(name, role), last_s) for name, role, last_s in rows]
+
+
 def dismissed(db: Database) -> set[int]:
     """What users have said is no person."""
     return {person for (person,) in db.run("SELECT DISTINCT person FROM lssl_dismissed")}
@@ -85,13 +107,15 @@ def numbers(db: Database) -> list[int]:
 
 def people(db: Database, *, are_dismissed: bool = False) -> list[Person]:
     """Everyone, or else all that is dismissed, by number."""
-    rows = db.run(
-        "SELECT id, name, first_s, last_s, "
-        "(SELECT COUNT(*) FROM lssl_sightings s WHERE s.person = p.id) "
-        "FROM lssl_people p ORDER BY id"
-    )
     hidden = dismissed(db)
-    return [Person(*row) for row in rows if (row[0] in hidden) == are_dismissed]
+    rows = db.run(f"{PEOPLE} ORDER BY id")
+    return [as_person(row) for row in rows if (row[0] in hidden) == are_dismissed]
+
+
+def as_person(row: Sequence[Any]) -> Person:
+    """From a row of `PEOPLE`."""
+    number, name, first_s, last_s, count, role = row
+    return Person(number, name, first_s, last_s, count, role_of(name, role))
 
 
 def jpegs(db: Database, person: int, limit: int = 2**31) -> list[bytes]:
@@ -187,7 +211,9 @@ def is_counted(db: Database, person: int) -> bool:
 
 def users_allow_merge(db: Database, first: int, second: int) -> bool:
     """Whether a merge would overrule nothing that a user has said."""
-    return not (are_apart(db, first, second) or is_dismissed(db, first) or is_dismissed(db, second))
+    if are_apart(db, first, second) or is_dismissed(db, first) or is_dismissed(db, second):
+        return False
+    return len({roles(db).get(person) for person in (first, second)} - {None}) < 2
 
 
 def count_seen(db: Database, since_s: float, until_s: float) -> int:

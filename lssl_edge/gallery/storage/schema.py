@@ -6,7 +6,8 @@ from lssl_edge.base.errors import InputError
 from lssl_edge.gallery.storage import footage
 from lssl_edge.gallery.storage.database import Database
 
-FORMAT = 3
+FORMAT = 4
+SLOT_S = 900  # Totals are kept by the quarter hour, on which every time zone's hours begin.
 LONG_SIGHTING_S = 3600  # Longer ones are few, and have an index of their own.
 # A glimpse counts as up to an hour older, so that a few of them do not displace the clear views of
 # the same visit. Light and clothes seldom change in less.
@@ -49,7 +50,21 @@ _FORMAT_3_TABLES = {
         recorded INTEGER NOT NULL""",
     "lssl_tombstones": "id BIGINT PRIMARY KEY",
 }
-TABLES = _FORMAT_1_TABLES | _FORMAT_2_TABLES | _FORMAT_3_TABLES
+_FORMAT_4_TABLES = {
+    "lssl_roles": "person BIGINT PRIMARY KEY, role TEXT NOT NULL",
+    "lssl_cameras": """camera TEXT PRIMARY KEY, width {real} NOT NULL, height {real} NOT NULL,
+        jpeg {blob}""",
+    "lssl_places": """kind TEXT NOT NULL, name TEXT NOT NULL, camera TEXT NOT NULL,
+        corners TEXT NOT NULL, width {real}, height {real}, since_s {real} NOT NULL,
+        PRIMARY KEY (kind, name)""",
+    "lssl_place_totals": """place BIGINT NOT NULL, slot BIGINT NOT NULL, slots_away BIGINT NOT NULL,
+        kind TEXT NOT NULL, visits BIGINT NOT NULL, dwell_s {real} NOT NULL,
+        returned BIGINT NOT NULL, crossed_in BIGINT NOT NULL, crossed_out BIGINT NOT NULL,
+        pathless BIGINT NOT NULL, PRIMARY KEY (place, slot, slots_away, kind)""",
+    "lssl_place_visitors": """person BIGINT NOT NULL, place BIGINT NOT NULL,
+        counted_s {real} NOT NULL, PRIMARY KEY (person, place)""",
+}
+TABLES = _FORMAT_1_TABLES | _FORMAT_2_TABLES | _FORMAT_3_TABLES | _FORMAT_4_TABLES
 _FORMAT_1_INDEXES = {
     "lssl_people_revision": "lssl_people (revision)",
     "lssl_former_revision": "lssl_former (revision)",
@@ -71,10 +86,11 @@ _FORMAT_3_INDEXES = {
     "lssl_people_last_s": "lssl_people (last_s)",
 }
 # Each format only adds tables and indexes, so an older one can be read as if they were empty.
-_STEPS = (
+_STEPS: tuple[tuple[dict[str, str], dict[str, str]], ...] = (
     (_FORMAT_1_TABLES, _FORMAT_1_INDEXES),
     (_FORMAT_2_TABLES, _FORMAT_2_INDEXES),
     (_FORMAT_3_TABLES, _FORMAT_3_INDEXES),
+    (_FORMAT_4_TABLES, {}),
 )
 _NEVER_SAMPLED = (
     ("lssl_people", "name"),
@@ -84,10 +100,12 @@ _NEVER_SAMPLED = (
     ("lssl_edits", "undo"),
     ("lssl_paths", "spans"),
     ("lssl_paths", "path"),
+    ("lssl_cameras", "camera"),
 )
 PERSONAL_TABLES = (
     *("lssl_people", "lssl_looks", "lssl_crops", "lssl_vectors", "lssl_sightings"),
     *("lssl_edits", "lssl_paths", "lssl_corrections"),
+    *("lssl_roles", "lssl_cameras", "lssl_place_visitors"),
 )
 
 
@@ -128,6 +146,7 @@ def upgrade(db: Database) -> None:
             db.run("DROP INDEX IF EXISTS lssl_sightings_person")
             footage.infer_from_sightings(db)
         db.run("DELETE FROM lssl_site")  # The site is now counted from the sightings.
+        set_setting(db, "camera_totals_s", expired_until_s(db))
         if db.remote:  # The query planner's sampled values would outlive a forgotten person.
             for table, column in _NEVER_SAMPLED:
                 db.run(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
@@ -161,6 +180,12 @@ def setting(db: Database, name: str) -> str | None:
     """A value from the table of settings and counters."""
     rows = db.run("SELECT value FROM lssl_meta WHERE name = ?", name)
     return str(rows[0][0]) if rows else None
+
+
+def expired_until_s(db: Database) -> float:
+    """The end of the last quarter hour in which a visit began that has expired."""
+    [(slot,)] = db.run("SELECT MAX(slot) FROM lssl_totals")
+    return 0.0 if slot is None else float((slot + 1) * SLOT_S)
 
 
 def models(db: Database) -> list[str]:

@@ -3,9 +3,10 @@
 import math
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ _LOCK_WAIT_S = 20.0  # `forget` in another process rewrites the file: seconds fo
 _LOCK_TURN_S, _GIVE_WAY_S = 0.1, 0.03
 _PASSING_FAULTS = ("locked", "is full", "disk I/O", "unable to open")
 _DAMAGE = ("malformed", "not a database", "no such", "file format", "constraint", "decode")
+_SPILLING = threading.Lock()
 
 
 class Sqlite:
@@ -46,7 +48,7 @@ class Sqlite:
             raise self._explained(error) from error
         self.run("PRAGMA secure_delete = ON")
         self.run("PRAGMA trusted_schema = OFF")
-        self.run("PRAGMA temp_store = MEMORY")  # VACUUM must not copy people to /tmp.
+        self.run("PRAGMA temp_store = MEMORY")  # No query may copy people to /tmp.
 
     def run(self, sql: str, *values: object) -> list[Any]:
         self.asked_at = time.monotonic()
@@ -75,7 +77,8 @@ class Sqlite:
 
     def scrub(self, tables: Sequence[str]) -> None:
         # secure_delete zeroes a row where it is, but not copies left by earlier page splits.
-        self.run("VACUUM")
+        with self._spilling_beside(self.path.parent) if self.path else nullcontext():
+            self.run("VACUUM")
         # Another tool may have switched the file to a write-ahead log, which keeps copies too.
         if self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
             raise AwayError(f"{self.name}: another program is reading it. Close that program.")
@@ -93,6 +96,23 @@ class Sqlite:
             with suppress(sqlite3.Error):
                 self._connection.rollback()
             raise
+
+    @contextmanager
+    def _spilling_beside(self, folder: Path) -> Iterator[None]:
+        """VACUUM copies the whole gallery, which may not fit in memory. The copy is a file without
+        a name, on the gallery's own disk. That setting is the whole process's."""
+        with _SPILLING:
+            before = self.run("PRAGMA temp_store_directory") or [("",)]
+            self._spill_to("FILE", str(folder))
+            try:
+                yield
+            finally:
+                self._spill_to("MEMORY", before[0][0])
+
+    def _spill_to(self, store: str, folder: str) -> None:
+        [(literal,)] = self.run("SELECT quote(?)", folder)  # A pragma takes no parameter.
+        self.run(f"PRAGMA temp_store_directory = {literal}")
+        self.run(f"PRAGMA temp_store = {store}")
 
     def _check_not_deleted(self) -> None:
         if self.path is None or self._file is None:

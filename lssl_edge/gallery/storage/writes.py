@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from lssl_edge.gallery.records import Sighting, content_key
+from lssl_edge.gallery.records import Role, Sighting, content_key
 from lssl_edge.gallery.storage import footage, ranking, schema
 from lssl_edge.gallery.storage.changes import Look
 from lssl_edge.gallery.storage.database import Database, rows_among
@@ -103,6 +103,13 @@ class Writer:
         self.db.run("UPDATE lssl_people SET name = ? WHERE id = ?", name, person)
         self.touch(person)
 
+    def set_role(self, person: int, role: Role | None) -> None:
+        """With None, their name decides."""
+        self.db.run("DELETE FROM lssl_roles WHERE person = ?", person)
+        if role is not None:
+            self.db.run("INSERT INTO lssl_roles VALUES (?, ?)", person, role)
+        self.touch(person)
+
     def merge(self, kept: int, gone: int) -> None:
         """Give one person all that another has. No template is dropped yet."""
         columns = "SELECT name, first_s, last_s, counted_s FROM lssl_people WHERE id = ?"
@@ -119,6 +126,13 @@ class Writer:
             self.set_apart(kept, other)
         for (camera,) in self.db.run("SELECT camera FROM lssl_dismissed WHERE person = ?", gone):
             self.dismiss(kept, camera)
+        self._merge_roles([(kept, rows[0][0]), (gone, rows[1][0])])
+        self.db.run(
+            "INSERT INTO lssl_place_visitors AS v SELECT ?, place, counted_s FROM "
+            "lssl_place_visitors WHERE person = ? ON CONFLICT (person, place) DO UPDATE "
+            "SET counted_s = excluded.counted_s WHERE excluded.counted_s > v.counted_s",
+            *(kept, gone),
+        )
         self._delete_person(gone)
         self.retire(gone, kept)
         self.db.run(
@@ -202,6 +216,13 @@ class Writer:
         for row in () if expired else seen:
             footage.seal(self.db, self.revision, Sighting(*row))
         self.drop_sightings(row[0] for row in seen)
+        for camera in {row[2] for row in seen}:  # It may be named after their recording.
+            self.db.run(
+                "DELETE FROM lssl_cameras WHERE camera = ? AND NOT EXISTS "
+                "(SELECT 1 FROM lssl_sightings WHERE camera = ?) AND NOT EXISTS "
+                "(SELECT 1 FROM lssl_places WHERE camera = ?)",
+                *[camera] * 3,
+            )
         edits = self.db.run(
             "SELECT edit FROM lssl_edited WHERE person IN "
             "(SELECT id FROM lssl_former WHERE person = ? UNION ALL SELECT CAST(? AS BIGINT))",
@@ -272,10 +293,17 @@ class Writer:
             self.drop_templates([key])
             self.note_edit()
 
+    def _merge_roles(self, people: list[tuple[int, str | None]]) -> None:
+        """The first of these numbers and names stays. Whoever gives the name gives the role."""
+        donors = [person for person, name in people if name][:1] or [each[0] for each in people]
+        query = "SELECT role FROM lssl_roles WHERE person = ?"
+        given = [role for person in donors for (role,) in self.db.run(query, person)]
+        self.set_role(people[0][0], given[0] if given else None)
+
     def _delete_person(self, person: int) -> None:
         for (other,) in self.db.run("SELECT other FROM lssl_apart WHERE person = ?", person):
             self.db.run("DELETE FROM lssl_apart WHERE person = ? AND other = ?", other, person)
             self.touch(other)
-        self.db.run("DELETE FROM lssl_apart WHERE person = ?", person)
-        self.db.run("DELETE FROM lssl_dismissed WHERE person = ?", person)
+        for table in ("lssl_apart", "lssl_dismissed", "lssl_roles", "lssl_place_visitors"):
+            self.db.run(f"DELETE FROM {table} WHERE person = ?", person)
         self.db.run("DELETE FROM lssl_people WHERE id = ?", person)

@@ -13,17 +13,19 @@ from jinja2 import Template
 
 from lssl_edge.apps.watching.sending import event_queue
 from lssl_edge.apps.watching.sending.event_queue import EventQueue
-from lssl_edge.apps.watching.sending.home_assistant import discovery, states
+from lssl_edge.apps.watching.sending.home_assistant import retained
 from lssl_edge.apps.watching.sending.sender import Sender
+from lssl_edge.apps.watching.sending.today import Figures
 from lssl_edge.apps.watching.sending.webhook import Webhook
 from lssl_edge.apps.watching.status import Status
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.times import DAY_S
+from lssl_edge.gallery import Gallery
 from lssl_edge.identity.reidentifier import Reidentifier
 from lssl_edge.sources.addresses import parse_address
 from tests.clips import passing, write_video
 from tests.receivers import MOSQUITTO, PASSWORD, USER, Hook, Mosquitto, Network, wait_until
-from tests.stage import Stage
+from tests.stage import Stage, photo
 
 
 @pytest.fixture
@@ -99,6 +101,46 @@ def test_a_run_reaches_a_broker_and_a_webhook_but_no_proxy(cli, broker, hook, tm
     assert "1" in shown["Occupancy"]
     assert shown["Occupancy"][-1] == "0"
     assert shown["front door connection"][-2:] == ["ON", "OFF"]
+
+
+def test_a_sites_lines_and_people_are_sensors_and_events_can_be_chosen(cli, broker, hook, tmp_path):
+    write_video(tmp_path / "door.avi", [f for who in (1, 2) for f in passing(who, 4, 5)], fps=5)
+    (tmp_path / "site.toml").write_text(
+        'gallery = "a.db"\nevents = ["arrived", "crossed"]\nstart-time = "2025-03-01T12:00"\n'
+        '[cameras.door]\nsource = "door.avi"\nlines."way/in #1" = "0.5,1 0.5,0"'
+    )
+    with Gallery(tmp_path / "a.db") as gallery:
+        gallery.enroll("Ann/+", [photo(1)], "visitor")
+        gallery.enroll("Bo", [photo(7)])
+    broker.start()
+    mqtt = f"mqtt://{USER}:{quote(PASSWORD, safe='')}@127.0.0.1:{broker.port}"
+    command = "watch", "starter", "--config", tmp_path / "site.toml", "--mqtt", mqtt
+
+    def shown(*options):
+        broker.heard.clear()
+        cli(*command, *options)
+        wait_until(lambda: "offline" in broker.payloads("lssl-edge/status"))
+        last = dict(broker.heard)
+        entities = [json.loads(p) for t, p in last.items() if p and t.startswith("homeassistant/")]
+        return {
+            each["name"]: Template(each["value_template"]).render(
+                value_json=json.loads(last[each["state_topic"]])
+            )
+            for each in entities
+            if each["state_topic"] in last
+        }
+
+    expected = {"Ann/+ present": "ON", "Bo present": "OFF"}
+    expected |= {"way/in #1 in today": "2", "way/in #1 out today": "0"}
+    assert shown("--webhook", hook.url).items() >= expected.items()
+    told = [(body["event"], body["name"], body["role"]) for body in hook.bodies]
+    assert sorted(told, key=str) == [
+        (kind, name, "visitor") for kind in ("arrived", "crossed") for name in ("Ann/+", None)
+    ]
+    cli("gallery", "forget", tmp_path / "a.db", "Bo")
+    shown("--seconds", 3)
+    assert broker.payloads("lssl-edge/people/Bo")[-1] == ""
+    assert "no 'came'" in cli(*command, "--events", "came", status=2).stderr
 
 
 def test_the_sensors_follow_corrections_and_outlast_a_restart(broker):
@@ -192,10 +234,10 @@ def test_events_reach_a_broker_that_retains_nothing_or_lacks_mqtt_5(broker, only
 
 def test_a_camera_that_is_gone_is_removed_from_home_assistant(broker):
     def run(topic, *cameras):
-        retained = discovery(topic, cameras) | states(topic, Status(cameras), 0)
-        sending = to_broker(broker, topic=topic, retained=retained)
+        payloads = retained(topic, Status(cameras), Figures())
+        sending = to_broker(broker, topic=topic, retained=payloads)
         sending.finish()
-        return set(retained)
+        return set(payloads)
 
     broker.start()
     run("shop", "door", "till")
@@ -251,8 +293,12 @@ def test_an_event_is_sent_again_only_if_that_may_help(hook, statuses, tries, new
 
 
 def test_any_camera_names_give_distinct_topics_that_home_assistant_accepts():
-    topics = discovery("shop/one", ["a b", "a/b", "a_b", "門", "#"])
-    assert len({json.loads(payload)["unique_id"] for payload in topics.values()}) == 2 + 5 * 4
+    names = ["a b", "a/b", "a_b", "門", "#"]
+    today = Figures(0, dict.fromkeys(names, ("staff", True)), dict.fromkeys(names, (0, 0)))
+    payloads = retained("shop/one", Status(names), today)
+    topics = {topic: json.loads(each) for topic, each in payloads.items() if "/config" in topic}
+    assert len({entity["unique_id"] for entity in topics.values()}) == 2 + 5 * (4 + 1 + 2)
+    assert len(payloads) - len(topics) == 1 + 5 * 3
     assert all(re.fullmatch(r"homeassistant(/[\w-]+){3}/config", t, re.ASCII) for t in topics)
 
 

@@ -3,9 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
+from lssl_edge.apps.watching.sending.today import Figures
 from lssl_edge.apps.watching.status import Status
 
 _PEOPLE = {"unit_of_measurement": "people", "state_class": "measurement", "icon": "mdi:account"}
@@ -31,51 +31,75 @@ _OF_CAMERA: list[_Entity] = [
     ("sensor", "processed_fps", "frame rate", _DIAGNOSTIC | {"unit_of_measurement": "fps"}),
     ("sensor", "delay_s", "delay", _DIAGNOSTIC | {"unit_of_measurement": "s"}),
 ]
+_OF_PERSON: list[_Entity] = [
+    (
+        "binary_sensor",
+        "present",
+        "present",
+        {
+            "device_class": "presence",
+            "value_template": "{{ 'ON' if value_json.present else 'OFF' }}",
+        },
+    )
+]
+_OF_LINE: list[_Entity] = [
+    ("sensor", "in", "in today", _PEOPLE | {"value_template": "{{ value_json['in'] }}"}),
+    ("sensor", "out", "out today", _PEOPLE),
+]
 _NO_FIGURES = dict.fromkeys(("camera_fps", "processed_fps", "delay_s"))
+# By topic: the entities of each of its members, and what their ids begin with.
+_GROUPS = {
+    "cameras": (_OF_CAMERA, ""),
+    "people": (_OF_PERSON, "person-"),
+    "lines": (_OF_LINE, "line-"),
+}
 
 
-def discovery(topic: str, cameras: Sequence[str]) -> dict[str, str]:
-    """The payload of each configuration topic. All entities belong to one device."""
-    node = slug(topic)
-    device = {"identifiers": [node], "name": topic, "model": "lssl-edge"}
-    groups = [("", "", f"{topic}/state", _OF_SITE)]
-    groups += [(f"{slug(c)}_", f"{c} ", _camera_topic(topic, c), _OF_CAMERA) for c in cameras]
-    return {
-        f"homeassistant/{component}/{node}/{prefix}{key}/config": json.dumps(
-            {
-                "name": title + name,
-                "unique_id": f"{node}_{prefix}{key}",
-                "state_topic": state_topic,
-                "value_template": "{{ value_json." + key + " }}",
-                "availability_topic": f"{topic}/status",
-                "device": device,
-                **settings,
-            }
-        )
-        for prefix, title, state_topic, entities in groups
-        for component, key, name, settings in entities
-    }
-
-
-def states(topic: str, status: Status, visitors: int) -> dict[str, str]:
-    """The payload of each state topic."""
-    values: dict[str, Any] = {
-        _camera_topic(topic, name): {
+def retained(topic: str, status: Status, today: Figures) -> dict[str, str]:
+    """The payload of each configuration and each state. All entities belong to one device."""
+    states: dict[tuple[str, str], dict[str, Any]] = {}
+    for name, camera in status.cameras.items():
+        figures = {"occupancy": len(camera.present), "night": camera.night, **_NO_FIGURES}
+        states["cameras", name] = {
             "camera": name,
             "state": camera.state,
-            "occupancy": len(camera.present),
-            "night": camera.night,
-            **(_NO_FIGURES | dict(camera.figures)),
+            **figures,
+            **camera.figures,
         }
-        for name, camera in status.cameras.items()
+    for name, (role, is_present) in today.people.items():
+        states["people", name] = {"name": name, "role": role, "present": is_present}
+    for name, (inwards, outwards) in today.lines.items():
+        states["lines", name] = {"line": name, "in": inwards, "out": outwards}
+    payloads = _discovery(topic, f"{topic}/state", "", "", _OF_SITE)
+    payloads[f"{topic}/state"] = {"occupancy": status.occupancy, "visitors": today.visitors}
+    for (group, name), state in states.items():
+        (entities, prefix), own = _GROUPS[group], f"{topic}/{group}/{slug(name)}"
+        payloads |= _discovery(topic, own, f"{prefix}{slug(name)}_", f"{name} ", entities)
+        payloads[own] = state
+    return {name: json.dumps(payload) for name, payload in payloads.items()}
+
+
+def own_filters(topic: str) -> list[str]:
+    """Subscriptions that find the retained topics of cameras, people and lines that have gone."""
+    return [f"homeassistant/+/{slug(topic)}/+/config", *(f"{topic}/{group}/+" for group in _GROUPS)]
+
+
+def _discovery(
+    topic: str, state_topic: str, prefix: str, title: str, entities: list[_Entity]
+) -> dict[str, dict[str, Any]]:
+    node = slug(topic)
+    return {
+        f"homeassistant/{component}/{node}/{prefix}{key}/config": {
+            "name": title + name,
+            "unique_id": f"{node}_{prefix}{key}",
+            "state_topic": state_topic,
+            "value_template": "{{ value_json." + key + " }}",
+            "availability_topic": f"{topic}/status",
+            "device": {"identifiers": [node], "name": topic, "model": "lssl-edge"},
+            **settings,
+        }
+        for component, key, name, settings in entities
     }
-    values[f"{topic}/state"] = {"occupancy": status.occupancy, "visitors": visitors}
-    return {name: json.dumps(value) for name, value in values.items()}
-
-
-def camera_filters(topic: str) -> list[str]:
-    """Subscriptions that find the retained topics of any camera, present or former."""
-    return [f"homeassistant/+/{slug(topic)}/+/config", f"{topic}/cameras/+"]
 
 
 def slug(name: str) -> str:
@@ -83,7 +107,3 @@ def slug(name: str) -> str:
     plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
     digest = hashlib.sha256(ascii(name).encode()).hexdigest()[:6]
     return name if plain == name else f"{plain[:60]}-{digest}"
-
-
-def _camera_topic(topic: str, camera: str) -> str:
-    return f"{topic}/cameras/{slug(camera)}"

@@ -12,7 +12,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from lssl_edge.apps.watching.sending.event_queue import TIMEOUT_S, RefusedError, UnreachableError
-from lssl_edge.apps.watching.sending.home_assistant import camera_filters
+from lssl_edge.apps.watching.sending.home_assistant import own_filters
 from lssl_edge.base.errors import InputError
 from lssl_edge.sources.addresses import Address
 
@@ -78,7 +78,8 @@ class Broker:
         parts = urlsplit(self._address.url)
         # With the same id, a broker ends our earlier connection at once. Otherwise it would notice
         # the loss only later, and that connection's will would overwrite `online`.
-        who = ascii([socket.gethostname(), self._topic, *sorted(self._retained())]).encode()
+        cameras = sorted(t for t in self._retained() if t.startswith(f"{self._topic}/cameras/"))
+        who = ascii([socket.gethostname(), self._topic, *cameras]).encode()
         client = self._client = Client(
             CallbackAPIVersion.VERSION2,
             f"lssl-edge-{hashlib.sha256(who).hexdigest()[:12]}",
@@ -104,7 +105,7 @@ class Broker:
         client.connect(parts.hostname or "", parts.port or _PORTS[parts.scheme], _KEEP_ALIVE_S)
         client.loop_start()
         if not (reason := self._answer()).is_failure:
-            client.subscribe([(pattern, 0) for pattern in camera_filters(self._topic)])
+            client.subscribe([(pattern, 0) for pattern in own_filters(self._topic)])
             return client
         self._hang_up()
         if (

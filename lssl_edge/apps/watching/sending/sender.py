@@ -1,21 +1,20 @@
 """Turn a run's events into messages, and hand them to each receiver's queue."""
 
 import json
-import time
+import math
 from base64 import b64encode
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from lssl_edge.apps.watching.listener import Listener
-from lssl_edge.apps.watching.notices import Notice
+from lssl_edge.apps.watching.notices import KINDS, Notice
 from lssl_edge.apps.watching.sending import home_assistant
 from lssl_edge.apps.watching.sending.event_queue import EventQueue, Receiver
+from lssl_edge.apps.watching.sending.today import Today
 from lssl_edge.apps.watching.sending.webhook import Webhook
 from lssl_edge.apps.watching.status import Status
 from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import InputError, LsslEdgeError
-from lssl_edge.base.times import local_time, midnight
 from lssl_edge.detection.footage import View
 from lssl_edge.features import crop_boxes
 from lssl_edge.gallery import Gallery
@@ -23,7 +22,7 @@ from lssl_edge.gallery.storage.codec import encode_crop
 from lssl_edge.identity.results import Results
 from lssl_edge.sources.addresses import VARIABLE, Address, parse_address, read_variable
 
-_ARRIVALS = ("new", "returned", "unknown", "unmatched")
+_ARRIVALS = ("new", "returned", "unknown", "unmatched", "arrived")
 _TRACKS_KEPT = 256  # An event may come after its track has ended, but not this many tracks later.
 
 
@@ -34,9 +33,20 @@ class _Glimpse:
 
 
 class Sender(Listener):
-    """Checks the addresses at once, and connects when the run starts."""
+    """Checks the addresses at once, and connects when the run starts. Without `kinds`, all go."""
 
-    def __init__(self, mqtt: str | None, webhooks: Sequence[str], *, thumbnails: bool) -> None:
+    def __init__(
+        self,
+        mqtt: str | None,
+        webhooks: Sequence[str],
+        *,
+        thumbnails: bool,
+        kinds: Collection[str] = (),
+    ) -> None:
+        if unknown := sorted(set(kinds) - set(KINDS)):
+            raise InputError(
+                f"--events: there is no {unknown[0]!r}. Give any of {', '.join(KINDS)}."
+            )
         self._receivers: list[Receiver] = [
             Webhook(_address("--webhook", text, "https", "http")) for text in webhooks
         ]
@@ -50,20 +60,19 @@ class Sender(Listener):
             address = _address("--mqtt", mqtt, "mqtt", "mqtts")
             self._topic = topic_of(address)
             self._receivers.append(Broker(address, self._retained))
-        self._thumbnails = thumbnails
-        self._time_s, self._visitors = 0.0, 0
+        self._thumbnails, self._kinds = thumbnails, kinds
         self._glimpses: dict[int, _Glimpse] = {}
         self._queues: list[EventQueue] = []
 
     def start(self, gallery: Gallery, cameras: Sequence[str]) -> None:
-        self._status, self._gallery = Status(cameras), gallery
+        self._status, self._today = Status(cameras), Today(gallery, cameras)
         self._queues = [EventQueue(receiver) for receiver in self._receivers]
 
     def on_results(self, view: View | None, results: Results) -> None:
         if view is None:
             return
         self._status.on_view(view, results)
-        self._time_s = max(self._time_s, view.frame.time_s)
+        self._today.time_s = max(self._today.time_s, view.frame.time_s)
         for result, box in zip(results, view.boxes_xyxy.tolist(), strict=True):
             # The copy lets go of the frame.
             crop = crop_boxes(view.frame.image_bgr, [box])[0].copy() if self._thumbnails else None
@@ -74,7 +83,9 @@ class Sender(Listener):
 
     def on_notice(self, notice: Notice) -> None:
         self._status.on_notice(notice)
-        if notice.kind == "health":  # During an outage these would push real events off the queue.
+        self._today.is_stale |= notice.kind in ("crossed", "left", "unmatched")
+        # During an outage, `health` would push real events off the queue.
+        if notice.kind == "health" or (self._kinds and notice.kind not in self._kinds):
             return
         message = notice.as_json()
         if glimpse := self._glimpses.get(message.get("track", -1)):
@@ -89,21 +100,12 @@ class Sender(Listener):
         return [notice for queue in self._queues for notice in queue.take_news()]
 
     def finish(self) -> None:
+        self._today.counted_at = -math.inf
         for queue in self._queues:
             queue.finish()
 
     def _retained(self) -> dict[str, str]:
-        configurations = home_assistant.discovery(self._topic, list(self._status.cameras))
-        states = home_assistant.states(self._topic, self._status, self._visitors_today())
-        return configurations | states
-
-    def _visitors_today(self) -> int:
-        """By the footage's clock. While the database is away, the last count stands."""
-        now_s = self._time_s or time.time()
-        with suppress(LsslEdgeError):  # The camera loop reports a gallery that has gone.
-            count = self._gallery.count_seen(midnight(local_time(now_s).date(), None), now_s)
-            self._visitors = self._visitors if count is None else count
-        return self._visitors
+        return home_assistant.retained(self._topic, self._status, self._today.figures())
 
 
 def _address(flag: str, text: str, *schemes: str) -> Address:

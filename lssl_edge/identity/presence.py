@@ -1,0 +1,128 @@
+"""Who is on the site: `arrived` and `departed`, from the people whom sightings have now."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from lssl_edge.gallery.visits import VISIT_GAP_S
+from lssl_edge.identity.reporting import Account, Reporter
+from lssl_edge.identity.results import Kind
+from lssl_edge.identity.window import Window
+
+_LOOK_EVERY_S = 1.0
+# Someone without a name may soon turn out to be someone who has one, or who is here already. On
+# terrace, all such merges have come within 8 s.
+_DOUBT_S = 10.0
+
+
+@dataclass(frozen=True)
+class _Announced:
+    person: int
+    name: str | None
+    account: Account
+    """The first sighting. Where that goes, the visit goes."""
+
+
+class Presence:
+    """Keeps this run's sightings until their visit has ended."""
+
+    def __init__(self) -> None:
+        self.accounts: dict[int, Account] = {}
+        self._announced: dict[int, _Announced] = {}
+        self._noticed_s: dict[int, float] = {}  # since when each person has had a sighting here
+        self._looked_s = -math.inf
+
+    def look(
+        self,
+        reporter: Reporter,
+        window: Window,
+        known: Mapping[int, Account],
+        time_s: float,
+        *,
+        final: bool = False,
+    ) -> None:
+        """Tell what has changed. When the run's end is `final`, everyone departs."""
+        if not (final or reporter.results.events or abs(time_s - self._looked_s) >= _LOOK_EVERY_S):
+            return
+        self._looked_s = time_s
+        visits = self._visits(reporter, time_s)
+        self._follow(reporter, visits)
+        self._noticed_s = {person: self._noticed_s.get(person, time_s) for person in visits}
+        for person, own in visits.items():
+            first, last = min(own, key=_start_s), max(own, key=lambda account: account.end_s)
+            is_over = final or (last.ended and time_s - last.end_s > VISIT_GAP_S)
+            told, name = self._announced.get(person), reporter.name_of(person)
+            is_alone = len(visits) == 1 and not told and not reporter.knows_names
+            is_sure = name or is_alone or time_s - self._noticed_s[person] >= _DOUBT_S
+            is_due = name and not told.name and told.person != person if told else is_sure
+            if not (is_due or is_over):
+                continue
+            start_s, end_s = self._extent_s(window, known, person, first.start_s, last.end_s)
+            if is_due or not told:
+                self._announced[person] = _Announced(person, name, first)
+                if start_s == first.start_s:  # or else another device or run has announced it
+                    _tell(
+                        reporter, "arrived", first, start_s, start_s, told.person if told else None
+                    )
+            if is_over:
+                if end_s == last.end_s:
+                    _tell(reporter, "departed", last, start_s, end_s)
+                del self._announced[person]
+                for account in own:
+                    del self.accounts[account.key]
+
+    def _visits(self, reporter: Reporter, time_s: float) -> dict[int, list[Account]]:
+        visits = defaultdict(list)
+        for account in list(self.accounts.values()):
+            if (person := reporter.person_of(account)) and not reporter.is_dismissed(account):
+                visits[person].append(account)
+            elif account.ended and abs(time_s - account.end_s) > VISIT_GAP_S:
+                del self.accounts[account.key]
+        return visits
+
+    def _follow(self, reporter: Reporter, visits: Mapping[int, list[Account]]) -> None:
+        """An announcement passes to whoever has taken over its person's sightings."""
+        for person in self._announced.keys() - visits.keys():
+            told = self._announced.pop(person)
+            if (heir := reporter.person_of(told.account)) and heir in visits:
+                self._announced.setdefault(heir, told)
+
+    def _extent_s(
+        self,
+        window: Window,
+        known: Mapping[int, Account],
+        person: int,
+        start_s: float,
+        end_s: float,
+    ) -> tuple[float, float]:
+        """A visit's start and end, with the sightings that others have stored."""
+        times_s = window.sightings.times_s
+        others_s = sorted(
+            times_s[row].tolist()
+            for row in window.rows_of(person)
+            if (key := int(window.keys[row])) not in self.accounts
+            and (key not in known or known[key].confirmed)
+            and not math.isnan(times_s[row, 0])
+        )
+        for since_s, until_s in (*others_s, *reversed(others_s)):
+            if since_s - VISIT_GAP_S <= end_s and start_s <= until_s + VISIT_GAP_S:
+                start_s, end_s = min(start_s, since_s), max(end_s, until_s)
+        return start_s, end_s
+
+
+def _start_s(account: Account) -> float:
+    return account.start_s
+
+
+def _tell(
+    reporter: Reporter,
+    kind: Kind,
+    account: Account,
+    start_s: float,
+    time_s: float,
+    previous: int | None = None,
+) -> None:
+    event = replace(reporter.event(kind, account), start_s=start_s, time_s=time_s)
+    role = reporter.role_of(event.person or 0)
+    reporter.results.events.append(replace(event, role=role, previous=previous))
