@@ -18,8 +18,10 @@ UNTRACKED = -1
 _FAR = 1e7  # pixels; no coordinate of a real box comes near
 _CORNERS = "Give corners in pixels, x1, y1, x2, y2, not a width and a height."
 _UNSCORED = 0.5  # a box that a tracker only predicted: enough to follow, too little to learn from
-# The long number is DeepStream's: all 64 bits set.
-_NO_TRACK = re.compile(r"|-\d+(\.0*)?|none|null|nan|<na>|-?inf|18446744073709551615", re.I)
+# The long number is DeepStream's: all 64 bits set. Spreadsheets may show -1 as (1) or 1-.
+_NO_TRACK = re.compile(
+    r"|[-−]\d+(\.0*)?|\(1\)|1-|none|null|nan|<na>|-?inf|18446744073709551615", re.I
+)
 _WHOLE = re.compile(r"(0|[1-9][0-9]{0,14})(\.0*)?")
 _FIRST_HASHED = 10**15  # above every id that stands for itself
 

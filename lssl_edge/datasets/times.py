@@ -4,7 +4,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timezone
+from contextlib import suppress
+from datetime import datetime, timezone
 
 import numpy as np
 
@@ -19,16 +20,27 @@ _SPREADSHEET_DAYS = 36_526, 54_789  # the years 2000 to 2049, as spreadsheets co
 # Numbers in that range which span less than this would show no walks if they were seconds.
 _LEAST_SPAN_S = 100
 _SECONDS = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d{1,2})?", re.I)
+# What spreadsheets and cameras write beside ISO 8601.
+_DATES = (
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y"),
+    *("%b %d, %Y", "%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%Y:%m:%d"),
+)
+_CLOCKS = (" %H:%M:%S", " %H:%M:%S.%f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 
 
 def read_times(cells: Sequence[str]) -> Floats:
-    """`[N]` seconds, from cells that all hold seconds or all hold ISO 8601 times.
+    """`[N]` seconds, from cells that all hold seconds or all hold dates with times.
 
     Only differences are used, so a time without an offset is read as UTC.
     """
     if "" in cells:
         raise InputError("some samples have none; give every row one")
-    parsed = {cell: _parse(cell) for cell in dict.fromkeys(cells)}
+    distinct = list(dict.fromkeys(cells))
+    try:
+        parsed = {cell: _parse(cell) for cell in distinct}
+    except InputError:
+        if not (parsed := _in_another_layout(distinct)):
+            raise
     examples = {form: cell for cell, (_, form) in parsed.items()}
     if len(examples) > 1:
         first, second, *_ = examples.values()
@@ -83,3 +95,15 @@ def _parse(cell: str) -> tuple[float, str]:
     if moment.tzinfo:
         return moment.timestamp(), "zoned"
     return moment.replace(tzinfo=timezone.utc).timestamp(), "local"
+
+
+def _in_another_layout(cells: Sequence[str]) -> dict[str, tuple[float, str]]:
+    """Like `_parse` for all cells, by the layout that reads them all; empty if none does."""
+    readings = []
+    for layout in (date + clock for date in _DATES for clock in _CLOCKS):
+        with suppress(ValueError):
+            moments = (datetime.strptime(cell, layout) for cell in cells)
+            readings.append([each.replace(tzinfo=timezone.utc).timestamp() for each in moments])
+    if len({tuple(np.diff(reading).round(3)) for reading in readings}) > 1:
+        raise InputError(f"in {cells[0]!r} the day or the month may be first; write the year first")
+    return {cell: (s, "local") for r in readings[:1] for cell, s in zip(cells, r, strict=True)}

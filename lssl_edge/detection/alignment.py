@@ -183,7 +183,7 @@ def align(
 
     `steps` are tried beside the usual strides.
     """
-    near = _nudged(boxes, evidence, given, from_zero=int(may_count_from_zero))
+    near = nudged(boxes, evidence, given, from_zero=int(may_count_from_zero))
     if not len(boxes) or (near_fit := mean_fit(boxes, evidence, near)) >= evidence.sure:
         return near
     # Nothing would tell a step of 2.997 from a stride of 3, which is commoner.
@@ -205,7 +205,7 @@ def align(
     for others in (resampled, shifted):
         fit, best = _best(boxes, evidence, others)
         if fit > least and fit > _CLEARLY_BETTER * _best(mirrored, evidence, others)[0]:
-            least, found = fit, _nudged(boxes, evidence, best, round(best.step), others is shifted)
+            least, found = fit, nudged(boxes, evidence, best, round(best.step), others is shifted)
     # A small shift has already had its stricter test.
     is_small = abs(found.first - given.first) <= _MOST_NUDGE
     return near if is_small and replace(found, first=given.first) == given else found
@@ -220,7 +220,7 @@ def _best(
     return max(best, key=lambda pair: pair[0] * math.prod(pair[1].scaling.factors_xy) ** 0.25)
 
 
-def _nudged(
+def nudged(
     boxes: MotBoxes, evidence: Evidence, alignment: Alignment, from_zero: int, is_off: bool = False
 ) -> Alignment:
     """Boxes that are a few frames off still fit well, so they are compared one by one.

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from unicodedata import normalize
 
 from lssl_edge.base.errors import InputError
 
@@ -27,7 +28,7 @@ def parse_classes(given: str | int | Iterable[str | int]) -> tuple[str, ...]:
 
 def plain_name(name: str) -> str:
     """A class's name as it is compared: `Person_Sitting` is `person sitting`."""
-    return " ".join(re.split(r"[\s_-]+", name.strip().casefold()))
+    return " ".join(re.split(r"[\s_-]+", normalize("NFKC", name).strip(" .").casefold()))
 
 
 def means_people(name: str) -> bool:

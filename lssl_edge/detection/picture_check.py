@@ -17,6 +17,7 @@ from lssl_edge.detection.alignment import (
     Scaling,
     align,
     mean_fit,
+    nudged,
 )
 from lssl_edge.detection.mot import MotBoxes
 from lssl_edge.detection.thumbnails import CHANGED_LEVELS, shrink
@@ -27,9 +28,10 @@ APART_S = 0.5  # in which a walker leaves the place where they were
 _PIXELS = 40_000  # few enough for their count to fit 16 bits
 _LEAST_FRAMES, _MOST_FRAMES = 250, 1000  # with movement; the most take 80 MB
 _LEAST_MOVING_PIXELS = 10
+_LEAST_MOVEMENT_S = 2.0  # In less, only counting from 0 can be told from chance.
 _SURROUNDINGS = np.array([1 / 2, 1 / 6])  # of a box's width and height, on each side
 # To refuse boxes: in the benchmarks' scenes, at least 30% of a walker's box changes.
-_EMPTY_SHARE, _LEAST_BOXES, _LEAST_WIDTH = 0.15, 50, 3
+_EMPTY_SHARE, _LEAST_BOXES, _LEAST_WIDTH = 0.15, 25, 3
 _MILLISECONDS = 1000
 _OTHER_SHAPES = (
     *((320, 240), (352, 288), (640, 360), (640, 480), (704, 576), (800, 600), (1020, 500)),
@@ -133,6 +135,9 @@ def checked_alignment(
         is_due = movement.count % _LEAST_FRAMES == 0
         if is_due and mean_fit(sample, movement, given) >= movement.sure:
             break
+    if movement.count < _LEAST_MOVEMENT_S * fps:
+        near = nudged(sample, movement, given, from_zero=1)
+        return near if near.first == given.first + 1 else given
     steps = [fps / other for other in (*USUAL_FPS, _MILLISECONDS)]
     scalings = [] if given.scaling.source else _scalings(sample.boxes_xyxy, *size_xy)
     found = align(sample, movement, given, steps, scalings)

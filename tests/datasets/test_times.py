@@ -35,6 +35,7 @@ def test_a_time_column_holds_seconds_or_iso_times(touch, times):
         (("morning", "noon", "night"), "'morning' is not a time"),
         (("01/03/2026 09:30", "1", "2"), "is not a time"),
         (("2026-13-01 09:30", "1", "2"), "is not a time"),
+        (("01/03/2026 09:30", "02/03/2026 09:30", "02/03/2026 09:31"), "day or the month"),
         (("1", "NaN", "2"), "some samples have none"),
         (("1772357400000", "1772357402500", "1772357460000"), "milliseconds"),
         (("46082.3958912037", "46082.396087963", "46083.4"), "count of days"),
@@ -47,6 +48,20 @@ def test_unusable_times_are_left_out_with_their_cause(touch, times, cause):
     dataset = load_dataset(manifest(touch, times))
     assert (len(dataset), dataset.labels.time_s) == (3, None)
     assert cause in dataset.describe()
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("12/03/2026 23:59", "13/03/2026 00:01", "13/03/2026 00:02"),
+        ("3/12/2026 11:59 PM", "3/13/2026 12:01 AM", "3/13/2026 12:02 AM"),
+        ("1 Mar 2026 09:30", "1 Mar 2026 09:32", "1 Mar 2026 09:33"),
+        ("01/03/2026 09:30", "01/03/2026 09:32", "01/03/2026 09:33"),
+    ],
+)
+def test_other_dates_are_read_if_they_can_mean_only_one_thing(touch, times):
+    time_s = load_dataset(manifest(touch, times)).labels.time_s
+    assert np.diff(time_s).tolist() == [120, 60]
 
 
 def test_joined_data_has_times_only_if_every_part_has(touch):

@@ -42,6 +42,7 @@ TABLES = {
     f"0 2 Car 0 0 -1 10 10 50 30 {KITTI_END}",
     "supervision": "x_min,y_min,x_max,y_max,class_id,confidence,tracker_id,class_name,frame_index\n"
     "120,20,160,80,5,,,person,0\n10,10,50,30,0,,,car,0",
+    "as typed": "frame,x1,y1,x2,y2,label\n1,120,20,160,80,Ｐerson.\n1,10,10,50,30,car",
     "centres": "frame,cls,x_center,y_center,w,h\n1,0,140,50,40,60\n1,2,30,20,40,20",
     "shares": "frame,xmin,ymin,xmax,ymax,class\n1,0.6,0.2,0.8,0.8,Person\n1,0,0,0.1,0.1,dog",
     "the picture's size": "frame,width,height,xtl,ytl,xbr,ybr,outside\n"

@@ -16,6 +16,7 @@ CLEAN = "2,7,10.5,20,30,40,0.5,-1,-1,-1\n1,-1,-5,2.25,3,4,12,-1,-1,-1\n"
         CLEAN.replace(",", ", ").replace("\n", "\r\n\r\n"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",-1,-1,-1", ""),
+        CLEAN.replace("1,-1,-5", "1,−1,-5"),
         "\ufeff# my detector\n" + CLEAN,
         "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n" + CLEAN,
         "Score,X1,Y1,X2,Y2,Track,Frame\n0.5,10.5,20,40.5,60,7,2\n12,-5,2.25,-2,6.25,-1,1\n",
