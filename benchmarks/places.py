@@ -7,6 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -18,6 +20,7 @@ from benchmarks.tables import write_table
 from lssl_edge import Gallery, Reidentifier, watch
 from lssl_edge.gallery.places import Place
 from lssl_edge.gallery.storage import codec
+from lssl_edge.gallery.trails import Trails
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # For each camera, a line and an area, in shares of the picture. They were placed on one frame of
@@ -62,6 +65,17 @@ def true_crossings(truth, text, video):
                 if (sides[at : at + hold] != side).all():
                     side, count = not side, count + (0 <= along[at] <= 1)
     return int(count)
+
+
+def crossings_by_our_rule(truth, text, video):
+    ends, size, fps = in_pixels("line", text, video)
+    truth = truth.take(np.lexsort((truth.frame, truth.track)))
+    heights = (truth.boxes_xyxy[:, 3].clip(max=size[1]) - truth.boxes_xyxy[:, 1].clip(0)) / size[1]
+    points = np.column_stack([truth.frame / fps, feet_of(truth, size) / size, heights])
+    starts = np.flatnonzero((np.diff(truth.track) != 0) | (np.diff(truth.frame) > fps)) + 1
+    lengths = np.diff([0, *starts, len(points)])
+    trails = Trails.of(points, lengths, np.arange(len(lengths)), size[0] / size[1])
+    return len(trails.crossings(ends / size)[0])
 
 
 def seconds_inside(boxes, text, video):
@@ -127,7 +141,11 @@ def accuracy():
                 theirs = [line_zone(each[at], line, video, n) for each in tracked for n in (1, 3)]
                 theirs_s = [seconds_inside(each[at], area, video) for each in tracked]
                 label = f"{name}, {video.stem}" if len(cameras) > 1 else name
-                lines = [str(true), beside(crossings, true), nearest(theirs, true)]
+                lines = [
+                    f"{true}; {crossings_by_our_rule(truth, line, video)}",
+                    beside(crossings, true),
+                    nearest(theirs, true),
+                ]
                 areas = [f"{true_s:.0f}", beside(inside_s, true_s), nearest(theirs_s, true_s)]
                 rows.append([label, *lines, *areas])
     header = [
@@ -166,9 +184,8 @@ def fill(path, days, *, crops):
 
 def report_s(path, **options):
     with Gallery(path, mode="read") as gallery:
-        began = time.process_time()
-        gallery.visits("hour", **options)
-        return time.process_time() - began
+        report = partial(gallery.visits, "hour", **options)
+        return min(timeit.repeat(report, timer=time.process_time, number=1, repeat=3))
 
 
 def forget_mb(path):

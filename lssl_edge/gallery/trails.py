@@ -10,7 +10,7 @@ from lssl_edge.model.site import SHORT_GAP_S
 HIDDEN_S = 10.0  # Someone who vanishes inside the picture for no longer was behind something.
 
 # Distances are in body heights, so that they hold near the camera and far from it.
-_BAND = 0.13  # on each side of a line: about a foot's length, and more than a box's feet jitter
+_BAND = 0.11  # on each side of a line: about a foot's length, and more than a box's feet jitter
 _STRIDE = 0.5
 _FASTEST = 1.5  # a second: a run
 _HEADING_POINTS = 5  # about a second of a path

@@ -58,7 +58,7 @@ def test_json_is_one_event_a_line_and_retention_is_stored(cli, clip, tmp_path):
     events = [
         json.loads(line) for line in cli("watch", "starter", clip, *options).stdout.splitlines()
     ]
-    assert [event["event"] for event in events] == ["new", "left", "summary"]
+    assert [event["event"] for event in events] == ["new", "arrived", "left", "departed", "summary"]
     assert events[0]["camera"] == "door"
     assert events[0]["time"].endswith("+00:00")
     assert events[-1]["people"][0]["person"] == events[0]["person"]
