@@ -43,7 +43,8 @@ def report_model(path: str | Path, info: "lssl_edge.ModelInfo", json: bool, verb
     """Print a model's information."""
     size = None if path == "starter" else Path(path).stat().st_size
     if json:
-        print_json({"model": str(path), "bytes": size, **asdict(info), "site": _site_of(info)})
+        facts = {key: value for key, value in asdict(info).items() if key != "training_hashes"}
+        print_json({"model": str(path), "bytes": size, **facts, "site": _site_of(info)})
     else:
         say(f"{verb}{path}" + (f" ({size / 1e6:.2f} MB)" if size else ""))
         print_table((), [(f"  {name}", text) for name, text in _facts(info)])

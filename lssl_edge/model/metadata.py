@@ -1,6 +1,7 @@
 """The model file's names and metadata. docs/model-format.md describes them."""
 
 import json
+from base64 import b64decode
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,8 @@ class ModelInfo:
     """Whether enough people were held out for `evidence` to be taken at its word."""
     settings: dict[str, Any] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
+    training_hashes: str = field(default="", repr=False)
+    """Of some training samples, salted with `fingerprint`, so that `evaluate` can notice them."""
     held_out: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     site: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -134,4 +137,5 @@ def _checked(stored: dict[str, Any], version: int) -> ModelInfo:
     info = ModelInfo(**known, format_version=version)
     if info.input not in INPUTS or not 0 <= info.negative_dims <= info.vector_dim - 2:
         raise ValueError("inconsistent")
+    b64decode(info.training_hashes)  # raises if they are damaged
     return info

@@ -13,6 +13,7 @@ from lssl_edge.base.layout import Layout
 from lssl_edge.base.matrix import checked_matrix
 from lssl_edge.base.progress import Progress, silent
 from lssl_edge.datasets import Dataset, Skipped
+from lssl_edge.datasets.hashes import hashes_of
 from lssl_edge.datasets.load import as_dataset
 from lssl_edge.export.encoder import Encoder
 from lssl_edge.export.model import Model
@@ -51,6 +52,8 @@ def train(
             model = _fit_files(dataset.paths or [], dataset.labels, recipe, progress, on_skip)
         else:
             model = fit_features(dataset.features, dataset.labels, recipe, progress, own=True)
+        hashes = hashes_of(dataset, model.info.fingerprint)
+        model = replace(model, info=replace(model.info, training_hashes=hashes))
         content = model.to_bytes(recipe.graph_input, int8=recipe.int8)
     except InputError as error:
         raise InputError(f"{dataset.source}: {error}") from error
