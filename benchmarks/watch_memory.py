@@ -1,33 +1,38 @@
-"""The memory of `watch` over ten times PETS09: python -m benchmarks.watch_memory"""
+"""Memory over ten simulated days with a gallery file: python -m benchmarks.watch_memory
 
-import time
+Each day has other synthetic visitors, who come once. It reads /proc, so it needs Linux.
+"""
 
-from benchmarks.pets_site import VIDEO, resident_mb, site
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.pets_site import resident_mb
+from benchmarks.site_replays import alone
+from benchmarks.site_scale import crops_of
 from benchmarks.tables import write_cost
-from tests.watching import Watching
+from lssl_edge import Reidentifier
 
-PLAYS, FRAMES = 10, 795
+DAYS, VISITORS = 10, 300
 
 
 def main():
-    with site() as (folder, model):
-        outputs = ["--gallery", folder / "people.db", "--tracks", folder / "tracks.txt"]
-        outputs += ["--sheet", folder / "people.png"]
-        by_play, peak_mb = {}, 0
-        with Watching(model, *[f"square={VIDEO}"] * PLAYS, *outputs) as watching:
-            while watching.process.poll() is None:
-                frame = max((event.get("frame", 1) for event in watching.events[-20:]), default=1)
-                if now_mb := resident_mb(watching.process.pid):
-                    play = (frame - 1) // FRAMES + 1
-                    by_play[play] = max(by_play.get(play, 0), now_mb)
-                    peak_mb = resident_mb(watching.process.pid, "VmHWM") or peak_mb
-                time.sleep(0.1)
-            assert watching.end() == 0
-    (summary,) = watching.of("summary")
-    print("MB in each play:", *(f"{mb:.0f}" for _, mb in sorted(by_play.items())))
-    print(f"{summary['frames']} frames, {len(summary['people'])} people")
-    figure = f"{by_play[1]:.0f} MB in the first; {peak_mb:.0f} MB at the peak"
-    write_cost(f"`watch`'s memory over {PLAYS} plays of PETS09", figure)
+    rng, by_day_mb = np.random.default_rng(0), []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Reidentifier("starter", Path(folder, "people.db")) as reidentifier,
+    ):
+        for day in range(DAYS):
+            for number in range(VISITORS):
+                crops = crops_of(day * VISITORS + number, rng)
+                for call in alone(crops, 86_400 * day + 100 * number, "door"):
+                    reidentifier.update(**call)
+            by_day_mb.append(resident_mb(os.getpid()))
+        print(len(reidentifier.gallery), "people; MB after each day:", *map(round, by_day_mb))
+    figure = f"{by_day_mb[0]:.0f}; {by_day_mb[1]:.0f}; {by_day_mb[-1]:.0f} MB"
+    write_cost(f"Memory after 1, 2 and {DAYS} days of {VISITORS} synthetic visitors", figure)
 
 
 if __name__ == "__main__":

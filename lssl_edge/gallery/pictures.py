@@ -19,6 +19,7 @@ from lssl_edge.model.site import SHORT_GAP_S
 _LONGEST_SIDE = 480
 _SAMPLES = 12  # When there are so many, every second one goes and the interval doubles.
 _FIRST_INTERVAL_S, _LONGEST_INTERVAL_S = 0.5, 512.0
+_SAVED_AT_S = (_FIRST_INTERVAL_S, 16.0, _LONGEST_INTERVAL_S)  # after seconds, minutes, then hourly
 _LEAST_VIEWS = 3  # Fewer have no median that would leave out someone who was not detected.
 _MARGIN = 0.15  # of a box's height, for the hands, hair and bags that it leaves out
 _COVERED, _GREY = 256, 128
@@ -72,7 +73,8 @@ class Pictures:
         if usable or not own.has_colour:  # The night's picture does not replace the day's.
             own.samples.append(_sample(frame_bgr, [box for _, box in own.boxes_xyxy.values()]))
         if len(own.samples) == _SAMPLES:
-            self.save(camera)
+            if own.interval_s in _SAVED_AT_S:
+                self.save(camera)
             own.samples = own.samples[1::2]
             own.interval_s = min(2 * own.interval_s, _LONGEST_INTERVAL_S)
 
@@ -86,7 +88,7 @@ class Pictures:
 def _sample(frame_bgr: Image, boxes_xyxy: Sequence[Floats]) -> np.ndarray:
     scale = min(_LONGEST_SIDE / max(frame_bgr.shape), 1)
     size = [math.ceil(side * scale) for side in frame_bgr.shape[1::-1]]
-    small = cv2.resize(frame_bgr, size, interpolation=cv2.INTER_AREA).astype(np.uint16)
+    small = cv2.resize(frame_bgr, size).astype(np.uint16)
     for box in boxes_xyxy:
         grown = scale * (box + _MARGIN * (box[3] - box[1]) * np.array([-1, -1, 1, 1]))
         left, top, right, bottom = grown.clip(0, _LONGEST_SIDE).round().astype(int)

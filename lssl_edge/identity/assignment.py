@@ -27,6 +27,7 @@ _MOST_NEEDED = 0.5  # the clarity of a second of clear view, which is always eno
 # A pair's odds are higher while it is together, so that numbers are stable. Among many people more
 # early links are wrong, and they must be able to dissolve. These are people, and their factors.
 _INERTIA = (30, 100), (3.0, 1.5)
+_NO_PROFILE = Profile()
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Situation:
     time_s: float
 
     def profile(self, person: int) -> Profile:
-        return self.profiles.get(person, Profile())
+        return self.profiles.get(person, _NO_PROFILE)
 
     def is_settled(self, person: int) -> bool:
         """Whether they count in a period whose figures are final."""
