@@ -48,7 +48,6 @@ class Builder:
         self.constants: dict[str, TensorProto] = {}
         self._prefix = ""
         self._uses: Counter[str] = Counter()
-        self._blanks: dict[tuple[bytes, int], tuple[Value, Value]] = {}
 
     def op(self, op_type: str, *inputs: Any, name: str | None = None, **attributes: Any) -> Value:
         """Add a node with one output. Arrays and numbers among its inputs become constants."""
@@ -88,10 +87,9 @@ class Builder:
     @contextmanager
     def subgraph(self) -> Iterator[list[onnx.NodeProto]]:
         """Collect the nodes within apart from the rest. Constants stay in the main graph."""
-        outer = self.nodes, self._blanks
-        self.nodes, self._blanks = [], {}
+        outer, self.nodes = self.nodes, []
         yield self.nodes
-        self.nodes, self._blanks = outer
+        self.nodes = outer
 
     def model(
         self, inputs: Sequence[onnx.ValueInfoProto], outputs: Sequence[onnx.ValueInfoProto]
@@ -146,7 +144,7 @@ class Builder:
         return self.op("Transpose", x, perm=axes)
 
     def concat(self, parts: Sequence[Any], axis: int) -> Value:
-        return self.op("Concat", *parts, axis=axis)
+        return parts[0] if len(parts) == 1 else self.op("Concat", *parts, axis=axis)
 
     def floats(self, x: Value) -> Value:
         return self.op("Cast", x, to=TensorProto.FLOAT)
@@ -154,18 +152,21 @@ class Builder:
     def whole(self, x: Value) -> Value:
         return self.op("Cast", x, to=TensorProto.INT32)
 
-    def histogram(self, high: Value, low: Value, weights: Floats, bins: int) -> Value:
-        """Those of one graph or subgraph share their zeros and votes, so must be of one batch."""
-        index = self.whole(high) + self.whole(low)
+    def histograms(
+        self, index: Value, like: Value, weights: Floats, count: int, bins: int
+    ) -> list[Value]:
         # OpenCV wants at least as many bins as votes, and its version 4 fixes what `Shape` says
         # when it loads a file, so the batch's size comes by arithmetic.
-        key = weights.tobytes(), bins
-        if key not in self._blanks:
-            empty = self.mean(low, 2) * np.zeros((1, 1, max(bins, len(weights))))
-            self._blanks[key] = empty, low * 0 + weights[None, None]
-        empty, votes = self._blanks[key]
-        counts = self.op("ScatterElements", empty, index, votes, axis=2, reduction="add")
-        return counts if bins >= len(weights) else self.op("Slice", counts, [0], [bins], [2])
+        each = self.mean(like, 1, 2)
+        empty = each * np.zeros((1, 1, max(bins, len(weights))))
+        votes = each * 0 + weights[None, None]
+        results = []
+        for row in range(count):  # in one node, the counts of a batch would fall out of the cache
+            own = self.op("Slice", index, [row], [row + 1], [1])
+            counts = self.op("ScatterElements", empty, own, votes, axis=2, reduction="add")
+            padded = bins < len(weights)
+            results.append(self.op("Slice", counts, [0], [bins], [2]) if padded else counts)
+        return results
 
 
 def _rename(nodes: Iterable[onnx.NodeProto], old: str, new: str) -> None:

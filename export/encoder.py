@@ -50,7 +50,7 @@ class Encoder:
                 parts.append(stripes.measure(b, planes))
         if self.backbone:
             parts.append(self.backbone.add_nodes(b, rgb))
-        return b.concat(parts, 1) if len(parts) > 1 else parts[0]
+        return b.concat(parts, 1)
 
     def add_fixed_nodes(
         self, b: Builder, images: Value, size: tuple[int, int], scaling: str
@@ -66,4 +66,4 @@ class Encoder:
         if self.backbone:
             planes = fixed_planes(b, images, size, self.backbone.size, scaling, smooth=True)
             parts.append(self.backbone.add_nodes_after_resizing(b, planes))
-        return b.concat(parts, 1) if len(parts) > 1 else parts[0]
+        return b.concat(parts, 1)

@@ -44,6 +44,8 @@ def build_graph(
 
     probes, gallery = (Value(b, name) for name in INPUTS[info.input])
 
+    end = info.vector_dim
+
     def embed(role: str, given: Value) -> list[Value]:
         with b.scope(role):
             x = projected(b, describe(b, given) if describe else given, parameters, weights)
@@ -55,8 +57,12 @@ def build_graph(
             score = (evidence - weights["offset"]) / weights["scale"]
             if parameters.correction:  # it belongs to evidence alone, and is added back
                 forms = weights["correction_quadratic"], weights["correction_linear"]
-                of_x, of_y = _quadratic(b, x, *forms), _quadratic(b, y, *forms)
-                score = score + of_x + b.transpose(of_y, 1, 0)
+                # A first probe's constant 1 makes y `[1,G,d]`. With no probes it makes y empty, so
+                # that embedding a gallery does not pay for the product.
+                one = b.op("Slice", probe_vector, [0, end - 1], [1, end], [0, 1])
+                of_y = _quadratic_terms(b.reshape(one, 1, 1) * y, *forms)
+                of_x = b.op("ReduceSum", _quadratic_terms(x, *forms), [1])
+                score = score + of_x + b.op("ReduceSum", of_y, [2], keepdims=0)
             return [score, evidence]
 
     if describe is None:  # with no `If`, a graph of features loads in any runtime
@@ -89,7 +95,7 @@ def build_graph(
 
 def unit_length(b: Builder, x: Value, name: str | None = None) -> Value:
     """Each row divided by its l2 norm."""
-    return b.op("Div", x, b.op("Max", b.sqrt(b.op("ReduceSum", x * x, [1])), TINY_NORM), name=name)
+    return b.op("Div", x, b.sqrt(b.op("ReduceSum", x * x, [1])) + TINY_NORM, name=name)
 
 
 def projected(b: Builder, features: Value, parameters: Parameters, weights: Weights) -> Value:
@@ -117,12 +123,8 @@ def _vector(b: Builder, x: Value, weights: Weights, role: str) -> Value:
         return b.concat([weights.scaled(x, role), weights.last_two(terms, role)], 1)
 
 
-def _quadratic(b: Builder, x: Value, matrix: Value, linear: Value | None = None) -> Value:
-    """`[N,1]`: xᵀ matrix x + linearᵀx"""
-    return b.op("ReduceSum", _quadratic_terms(x, matrix, linear), [1])
-
-
 def _quadratic_terms(x: Value, matrix: Value, linear: Value | None = None) -> Value:
+    """What sums to xᵀ matrix x + linearᵀx along the last axis."""
     terms: Value = (x @ matrix + linear if linear else x @ matrix) * x
     return terms
 

@@ -9,7 +9,7 @@ from lssl_edge.features.stripes.stripes import GraphDescriptor
 def record(descriptor: GraphDescriptor) -> bytes:
     """The graph from `planes` `[N,3,height,width]` to `features` `[N,D]`."""
     b = Builder()
-    b.op("Identity", descriptor.measure(b, Value(b, "planes")), name="features")
+    b.rename(descriptor.measure(b, Value(b, "planes")), "features")
     inputs = [tensor_type("planes", ["N", 3, descriptor.height, descriptor.width])]
     return bytes(
         b.model(inputs, [tensor_type("features", ["N", descriptor.dim])]).SerializeToString()

@@ -33,8 +33,8 @@ def resized_planes(b: Builder, rgb: Value, height: int, width: int, *, smooth: b
             starts = b.op("Range", _int(0), old_width * _int(width), _int(width))
             across = _overlaps(b, starts, old_width, np.arange(width + 1)[:, None], width)
         planes = b.transpose(b.reshape(down @ b.floats(rows), -1, 3), 0, 2, 1)
-        planes = b.reshape(planes, 3 * height, -1) @ b.transpose(across, 1, 0)
-        return b.reshape(planes, 3, height, width)
+        resized: Value = b.reshape(planes, 3, height, -1) @ b.transpose(across, 1, 0)
+        return resized
 
 
 def fixed_planes(
@@ -75,7 +75,7 @@ def _grouped_rows(b: Builder, rows: Value, old: Value, new: int) -> tuple[Value,
     """`[N,groups,K,3W]`: the old rows under each group; and `[groups,new/groups,K]` overlaps."""
     groups = math.gcd(new, _GROUPS)
     group, each = np.arange(groups)[:, None], new // groups
-    steps = b.op("Range", _int(0), old + _int(2 * groups), _int(groups))
+    steps = b.op("Range", _int(0), old + _int(groups - 1), _int(groups))
     wanted = (_int(group) * old + steps) / _int(groups)
     taken = b.op("Gather", rows, b.op("Mod", wanted, old), axis=1)  # past the end, none overlaps
     starts = b.op("Unsqueeze", wanted, [1]) * _int(new)

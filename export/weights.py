@@ -83,8 +83,7 @@ class Weights:
         if not self._integers:
             product = b.op("MatMul", centred, self["projection"])
             return b.op("Mul", product, self["projection_step"]) if self._int8 else product
-        largest = b.op("ReduceMax", b.abs(centred), axes=[1])
-        largest, middle = b.op("Max", largest, TINY_NORM), np.uint8(128)
+        largest, middle = b.op("ReduceMax", b.abs(centred), axes=[1]) + TINY_NORM, np.uint8(128)
         rounded = b.op("QuantizeLinear", centred / largest, 1 / _LARGEST_INPUT, middle)
         product = b.op("MatMulInteger", rounded, self["projection"], middle)
         product = b.floats(product / np.int32(_SHRINK))

@@ -18,11 +18,16 @@ _PIXELS_IN_A_BATCH = 2**21
 
 def describe(crops_bgr: Iterable[Image], descriptor: Descriptor | None = None) -> Floats:
     """float32 `[N,D]` descriptors of N crops of any sizes: grey, BGR or BGRA, 8 or 16 bits."""
-    descriptor = descriptor or Descriptor.named()
-    crops = checked_crops(crops_bgr)
-    features = np.empty((len(crops), descriptor.dim), np.float32)
-    for start in range(0, len(crops), _BATCH):
-        features[start : start + _BATCH] = descriptor._compute(crops[start : start + _BATCH])
+    return describe_checked(checked_crops(crops_bgr), descriptor or Descriptor.named())
+
+
+def describe_checked(crops_bgr: Sequence[Image], descriptor: Descriptor) -> Floats:
+    """`describe`, for what `checked_crops` gave."""
+    if 0 < len(crops_bgr) <= _BATCH:
+        return descriptor._compute(crops_bgr)
+    features = np.empty((len(crops_bgr), descriptor.dim), np.float32)
+    for start in range(0, len(crops_bgr), _BATCH):
+        features[start : start + _BATCH] = descriptor._compute(crops_bgr[start : start + _BATCH])
     return features
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from PIL import Image
 
-from lssl_edge.features.stripes.constants import column_weights, stripe_sharing
+from lssl_edge.features.stripes.constants import column_weights, stripe_weights
 from lssl_edge.features.stripes.presets import DEFAULT
 from lssl_edge.synthetic.crops import render_person
 
@@ -84,7 +84,7 @@ def stripes() -> None:
     label(axes, 305, 30, "row weights")
     label(axes, 552, 30, "each stripe's blocks")
     rows = np.linspace(top, top + height, height)
-    shares = stripe_sharing(DEFAULT.stripes, height, 1, 1).T
+    shares = stripe_weights(DEFAULT.stripes, height)
     blocks = ("colours", "Retinex", "gradients", "correlations")
     for stripe, share in enumerate(shares):
         chosen = stripe == 3

@@ -1,8 +1,10 @@
-"""What is measured in each stripe. A block turns a picture into `[N,stripes,size]`."""
+"""What is measured in each stripe. A block turns a picture into `size` numbers for each."""
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from lssl_edge.features.stripes import constants as tables
 from lssl_edge.features.stripes.correlations import Summary
 from lssl_edge.features.stripes.grid import Grid
 from lssl_edge.features.stripes.ops import Ops, Tensor
-from lssl_edge.features.stripes.picture import CHROMA, MEAN_OF_RGB, Light, Picture
+from lssl_edge.features.stripes.picture import CHROMA, MEAN_OF_RGB, Light, Picture, levels
 
 _PLACE_AND_OPPONENTS = tables.floats(np.vstack([np.zeros((2, 3)), MEAN_OF_RGB, CHROMA]))
 _SUMMARY = Summary(fixed=2, varying=6)
@@ -28,8 +30,15 @@ class Block(ABC):
     @abstractmethod
     def size(self) -> int: ...
 
+    @property
+    def family(self) -> Hashable:
+        """Neighbours of one family are measured together, since each step has a fixed cost."""
+        return type(self), self.shrink
+
+    @classmethod
     @abstractmethod
-    def measure(self, ops: Ops, picture: Picture, grid: Grid) -> Tensor: ...
+    def measure(cls, ops: Ops, seen: Sequence[tuple[Any, Picture]], grid: Grid) -> list[Tensor]:
+        """The `[N,stripes,…]` parts of some blocks of one family, each with its picture."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +55,17 @@ class _Histogram(Block):
     def size(self) -> int:
         return math.prod(self.bins)
 
-    def measure(self, ops: Ops, picture: Picture, grid: Grid) -> Tensor:
-        levels, count, _ = self.cells
-        steps = ops.floor(ops.softsign(self._pair(picture)) * (count / 2) + count / 2)
-        return grid.histograms(ops, picture.levels(levels), steps, self.cells, self.bins)
+    @property
+    def family(self) -> Hashable:
+        return self.cells, self.bins[1:], self.shrink
+
+    @classmethod
+    def measure(cls, ops: Ops, seen: Sequence[tuple[Any, Picture]], grid: Grid) -> list[Tensor]:
+        cells = seen[0][0].cells
+        level = levels(ops, [picture for _, picture in seen], cells[0])
+        pairs = ops.concat([block._pair(picture) for block, picture in seen], 1)
+        steps = ops.floor(ops.softsign(pairs) * (cells[1] / 2) + cells[1] / 2)
+        return [grid.histograms(ops, level, steps, cells, [block.bins for block, _ in seen])]
 
     @abstractmethod
     def _pair(self, picture: Picture) -> Tensor:
@@ -83,13 +99,17 @@ class Patterns(Block):
     def size(self) -> int:
         return 3**4
 
-    def measure(self, ops: Ops, picture: Picture, grid: Grid) -> Tensor:
-        grey = picture.log_grey * (0.5 / self.threshold)
-        across = [grey @ tables.to_neighbour(grid.width, side).T for side in (-1, 1)]
-        down = [tables.to_neighbour(grid.height, side) @ grey for side in (-1, 1)]
-        steps = ops.reshape(ops.concat([*across, *down], 1), 4, grid.pixels)
-        steps, shape = ops.floor(ops.clip(steps + 1.5, 0, 2)), (1, 3, 3, 3, 3)
-        return grid.histograms(ops, picture.levels(1), steps, shape, shape)
+    @classmethod
+    def measure(cls, ops: Ops, seen: Sequence[tuple[Any, Picture]], grid: Grid) -> list[Tensor]:
+        differences = []
+        for block, picture in seen:
+            grey = picture.log_grey * (0.5 / block.threshold)
+            differences += [grey @ tables.to_neighbour(grid.width, side).T for side in (-1, 1)]
+            differences += [tables.to_neighbour(grid.height, side) @ grey for side in (-1, 1)]
+        steps = ops.reshape(ops.concat(differences, 1), len(differences), grid.pixels)
+        level, shape = levels(ops, [picture for _, picture in seen], 1), (1, 3, 3, 3, 3)
+        steps = ops.floor(ops.clip(steps + 1.5, 0, 2))
+        return [grid.histograms(ops, level, steps, shape, [shape] * len(seen))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,10 +124,13 @@ class Correlations(Block):
     def size(self) -> int:
         return _SUMMARY.size
 
-    def measure(self, ops: Ops, picture: Picture, grid: Grid) -> Tensor:
-        place = tables.place(grid.height, grid.width, len(_PLACE_AND_OPPONENTS))
-        colour = _PLACE_AND_OPPONENTS @ picture.log_rgb + place
-        down = tables.floats([[0, 1]]) @ picture.gradients
-        channels = ops.concat([colour, down, ops.abs(picture.gradients)], 1)
-        banded = grid.banded(ops, channels, _SUMMARY.channels)
-        return _SUMMARY(ops, *grid.moments(ops, banded, _SUMMARY.channels, _SUMMARY.pairs))
+    @classmethod
+    def measure(cls, ops: Ops, seen: Sequence[tuple[Any, Picture]], grid: Grid) -> list[Tensor]:
+        place, parts = tables.place(grid.height, grid.width, len(_PLACE_AND_OPPONENTS)), []
+        for _, picture in seen:
+            colour = _PLACE_AND_OPPONENTS @ picture.log_rgb + place
+            down = tables.floats([[0, 1]]) @ picture.gradients
+            channels = ops.concat([colour, down, ops.abs(picture.gradients)], 1)
+            banded = grid.banded(ops, channels, _SUMMARY.channels)
+            parts += _SUMMARY(ops, *grid.moments(ops, banded, _SUMMARY.channels))
+        return parts

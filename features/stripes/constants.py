@@ -45,13 +45,6 @@ def sharing(cells: tuple[int, ...], bins: tuple[int, ...]) -> Floats:
 
 
 @cache
-def stripe_sharing(stripes: int, bands: int, cells: int, bins: int) -> Floats:
-    """`[bands·cells,stripes·bins]`, with zero rows up to a power of two: both in one product."""
-    shares = np.kron(stripe_weights(stripes, bands), sharing((cells,), (bins,))).T
-    return floats(np.pad(shares, ((0, 2 ** (len(shares) - 1).bit_length() - len(shares)), (0, 0))))
-
-
-@cache
 def blur(size: int, sigma: float) -> Floats:
     """`[size,size]`: a Gaussian mean for each row, with `sigma` as a share of the size."""
     weights = np.exp(-0.5 * ((centres(size)[:, None] - centres(size)) / sigma) ** 2)
@@ -87,23 +80,21 @@ def place(height: int, width: int, rows: int) -> Floats:
 
 @cache
 def band_offsets(stripes: int, bands: int) -> tuple[Floats, Floats]:
-    """`[M,bands]`: each of a stripe's bands less the stripe. `[stripes,M]`: their weights in it."""
+    """`[M,bands]`: each of a stripe's bands less the stripe.
+
+    And `[stripes,bands+M]`: the weights in each stripe of the bands, and then of those offsets.
+    """
     weights = stripe_weights(stripes, bands)
     stripe, band = np.nonzero(weights > _NEGLIGIBLE)
     offsets = np.eye(bands)[band] - weights[stripe]
-    return floats(offsets), floats(np.eye(stripes)[:, stripe] * weights[stripe, band])
+    of_offsets = np.eye(stripes)[:, stripe] * weights[stripe, band]
+    return floats(offsets), floats(np.hstack([weights, of_offsets]))
 
 
 @cache
-def pair_columns(count: int, pairs: tuple[tuple[int, int], ...]) -> tuple[Floats, Floats, Floats]:
-    """What picks each pair's first and second of `count` columns, and its entry of `count`².
+def pair_columns(count: int) -> tuple[Floats, Floats]:
+    """What picks the first and the second of each pair of `count` columns.
 
     A graph picks columns faster by a matrix product than by `Gather`.
     """
-    first, second = np.array(pairs).T
-    column, entry = np.eye(count), np.eye(count * count)
-    return (
-        floats(column[:, first]),
-        floats(column[:, second]),
-        floats(entry[:, first * count + second]),
-    )
+    return floats(np.eye(count).repeat(count, axis=1)), floats(np.tile(np.eye(count), count))

@@ -12,51 +12,38 @@ _LOG_VARIANCE_WEIGHT = 0.3  # makes it vary about as much as a correlation does
 
 
 class _Channels:
-    """The channels are some `fixed` by place, and then the `varying` ones."""
+    """The channels are some `fixed` by place, and then the `varying` ones.
 
-    def __init__(self, fixed: int, varying: int) -> None:
+    A summary takes `[N,stripes,channels]` means and `[N,stripes,channels²]` covariances. It gives
+    three parts, each `[N,stripes,…]`: the correlations, the variances and the means.
+    """
+
+    def __init__(self, *, fixed: int, varying: int) -> None:
         self.channels = count = fixed + varying
-        self.crossed = [(a, b) for a, b in combinations(range(count), 2) if b >= fixed]
-        self.pairs = (*self.crossed, *((a, a) for a in range(count)))
-        """The channels whose covariances are needed."""
-        self.size = len(self.crossed) + 2 * varying
-        self._variances = floats(np.eye(len(self.pairs))[:, len(self.crossed) :])
+        crossed = np.array([(a, b) for a, b in combinations(range(count), 2) if b >= fixed])
+        self.size = len(crossed) + 2 * varying
+        channel, entry = np.eye(count), np.eye(count * count)
+        self._variances = floats(entry[:, :: count + 1])
+        self._crossed = floats(entry[:, crossed @ [count, 1]])
+        self._first, self._second = (floats(channel[:, side]) for side in crossed.T)
+        self._own = floats(channel[:, fixed:])
 
 
 class Summary(_Channels):
     """Correlations, log variances and means."""
 
-    def __init__(self, *, fixed: int, varying: int) -> None:
-        super().__init__(fixed, varying)
-        crossed, count = self.crossed, self.channels
-        pair, channel, column = np.eye(len(self.pairs)), np.eye(count), np.eye(self.size)
-        first, second = np.array(self.pairs).T
-        self._crossed = floats(pair[:, : len(crossed)] @ column[: len(crossed)])
-        self._to_divisors = floats(-0.5 * (channel[:, first] + channel[:, second]) @ self._crossed)
-        own = channel[:, fixed:]
-        self._logs = floats(_LOG_VARIANCE_WEIGHT * own @ column[len(crossed) : -varying])
-        self._means = floats(own @ column[-varying:])
-
-    def __call__(self, ops: Ops, means: Tensor, covariances: Tensor) -> Tensor:
-        """`[N,stripes,size]` from `[N,stripes,channels]` and `[N,stripes,pairs]`."""
+    def __call__(self, ops: Ops, means: Tensor, covariances: Tensor) -> list[Tensor]:
         logs = ops.log(covariances @ self._variances + _FLAT)
-        correlations = (covariances @ self._crossed) * ops.exp(logs @ self._to_divisors)
-        return correlations + logs @ self._logs + means @ self._means
+        factors = ops.exp(logs @ (-0.5 * (self._first + self._second)))
+        correlations = (covariances @ self._crossed) * factors
+        return [correlations, logs @ (_LOG_VARIANCE_WEIGHT * self._own), means @ self._own]
 
 
 class PlainSummary(_Channels):
     """The same without `Log`: a variance's fourth root stands in for its logarithm."""
 
-    def __init__(self, *, fixed: int, varying: int) -> None:
-        super().__init__(fixed, varying)
-        channel = np.eye(self.channels)
-        self._sides = [floats(channel[:, side]) for side in np.array(self.crossed).T]
-        self._crossed = floats(np.eye(len(self.pairs))[:, : len(self.crossed)])
-        self._own, self._spreads = floats(channel[:, fixed:]), floats(4 * channel[:, fixed:])
-
     def __call__(self, ops: Ops, means: Tensor, covariances: Tensor) -> list[Tensor]:
-        """The three parts, each `[N,stripes,…]`."""
         deviations = ops.sqrt(covariances @ self._variances + _FLAT)
-        divisors = (deviations @ self._sides[0]) * (deviations @ self._sides[1])
+        divisors = (deviations @ self._first) * (deviations @ self._second)
         correlations = (covariances @ self._crossed) / divisors
-        return [correlations, ops.sqrt(deviations @ self._spreads), means @ self._own]
+        return [correlations, ops.sqrt(deviations @ (4 * self._own)), means @ self._own]

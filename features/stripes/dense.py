@@ -64,7 +64,8 @@ class Dense(GraphDescriptor):
         grid = Grid(self.height, self.width, self.bands, self.stripes, self.centre_sigma)
         with ops.scope("axes"):
             mix, one = self._mixing
-            axes = ops.tanh(mix @ grid.banded(ops, self._views(ops, planes), 12) + one)
+            views = grid.banded(ops, self._views(ops, planes), 12)
+            axes = ops.tanh(mix @ views + one.repeat(grid.run, axis=1))
             axes = ops.reshape(axes, self.bands * _VIEWS, _AXES, grid.run)
             terms = ops.concat([axes, axes * axes], 2)
         with ops.scope("histograms"):
@@ -73,7 +74,7 @@ class Dense(GraphDescriptor):
             terms = ops.reshape(terms, self.bands, 2 * _VIEWS * _AXES, grid.run)
             place = tables.place(self.height, self.width, _SUMMARY.channels)[None]
             channels = self._correlated @ terms + grid.banded(NumpyOps(), place, _SUMMARY.channels)
-            summary = _SUMMARY(ops, *grid.moments(ops, channels, _SUMMARY.channels, _SUMMARY.pairs))
+            summary = _SUMMARY(ops, *grid.moments(ops, channels, _SUMMARY.channels))
         return ops.reshape(ops.concat([histograms, *summary], 2), self.dim)
 
     def _views(self, ops: Ops, planes: Tensor) -> Tensor:
@@ -90,7 +91,7 @@ class Dense(GraphDescriptor):
     def _histograms(self, ops: Ops, terms: Tensor, grid: Grid) -> Tensor:
         """`[N,stripes,3·levels·bins²]` from `[N,bands·3,8,pixels of a band]`."""
         levels, pairs = (ops.relu(bumps @ terms) for bumps in self._bumps)
-        joint = (levels * grid.pixel_weights[: grid.run]) @ ops.transpose(pairs, 0, 1, 3, 2)
+        joint = (levels * grid.band_weights(self.levels)) @ ops.transpose(pairs, 0, 1, 3, 2)
         joint = ops.reshape(joint, self.bands, _VIEWS * self.levels * self.bins**2)
         if self.stripes != self.bands:
             joint = tables.stripe_weights(self.stripes, self.bands) @ joint

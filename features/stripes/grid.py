@@ -1,6 +1,7 @@
 """Pooling pixels into overlapping horizontal stripes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -38,59 +39,79 @@ class Grid:
         """`[pixels]`, which sum to 1 in each band."""
         return tables.column_weights(self.height, self.width, self.centre_sigma, self.bands)
 
-    def histograms(
-        self, ops: Ops, level: Tensor, steps: Tensor, cells: tuple[int, ...], bins: tuple[int, ...]
-    ) -> Tensor:
-        """`[N,stripes,∏bins]`: the square roots of soft joint histograms.
+    def band_weights(self, rows: int) -> Floats:
+        """`[rows,run]`: those of one band. Repeating them is faster than broadcasting them."""
+        return np.tile(self.pixel_weights[: self.run], (rows, 1))
 
-        Each pixel lies in a fine grid of shape `cells`: at `level` `[N,1,pixels]` along the first
-        axis, and at `steps` `[N,axes,pixels]` along the others. Sharing the cells' counts among
-        coarser bins costs far less than sharing each pixel.
+    def histograms(
+        self,
+        ops: Ops,
+        level: Tensor,
+        steps: Tensor,
+        cells: tuple[int, ...],
+        bins: Sequence[tuple[int, ...]],
+    ) -> Tensor:
+        """`[N,stripes,all bins]`: the square roots of V soft joint histograms, each of its `bins`.
+
+        Each pixel lies in a fine grid of shape `cells`: at `level` `[N,V,pixels]` along the first
+        axis, and `steps` `[N,V·axes,pixels]` along the others. Sharing the cells'
+        counts among coarser bins costs far less than sharing each pixel. Only the first axis may
+        have different bins in each histogram.
         """
-        # bfloat16 counts only to 256, so an index is added up in integers from two parts that it
-        # holds exactly: a small number, and a small number times a power of two.
-        to_stripes = tables.stripe_sharing(self.stripes, self.bands, cells[0], bins[0])
-        columns, size = len(to_stripes), math.prod(cells[1:])
-        column = level + _first_columns(self.pixels, self.bands, cells[0])
-        row = _strides(cells[1:], columns) @ steps
-        counts = ops.histogram(row, column, self.pixel_weights, size * columns)
-        counts = tables.sharing(cells[1:], bins[1:]) @ ops.reshape(counts, size, columns)
-        counts = ops.transpose(ops.sqrt(counts @ to_stripes), 0, 2, 1)
-        return ops.reshape(counts, self.stripes, math.prod(bins))
+        size = math.prod(cells[1:])
+        per_level = size * self.bands
+        # The index is ((level · size + cell) · bands + band). bfloat16 counts only to 256, so it is
+        # added up in integers from parts that it holds exactly: small numbers times a power of two.
+        # OpenCV 4 reads an integer constant as zero, so the parts are made as floats.
+        index = (
+            ops.whole(level * (per_level - self.bands))
+            + ops.whole(_strides(cells[1:], self.bands, len(bins)) @ steps)
+            + ops.whole(level * self.bands + _bands_of_pixels(self.pixels, self.bands))
+        )
+        fine = ops.histograms(index, level, self.pixel_weights, len(bins), cells[0] * per_level)
+        by_level = [
+            tables.sharing(cells[:1], own[:1]) @ ops.reshape(counts, cells[0], per_level)
+            for counts, own in zip(fine, bins, strict=True)
+        ]
+        counts = ops.concat(by_level, 1)
+        if cells[1:] != bins[0][1:]:
+            counts = ops.reshape(counts, sum(own[0] for own in bins), size, self.bands)
+            counts = tables.sharing(cells[1:], bins[0][1:]) @ counts
+        counts = ops.reshape(counts, sum(map(math.prod, bins)), self.bands)
+        pool = tables.stripe_weights(self.stripes, self.bands)
+        return ops.sqrt(pool @ ops.transpose(counts, 0, 2, 1))
 
     def banded(self, ops: Ops, channels: Tensor, count: int) -> Tensor:
         """`[N,bands,count,run]` from `count` channels of every pixel."""
         return ops.transpose(ops.reshape(channels, count, self.bands, self.run), 0, 2, 1, 3)
 
-    def moments(
-        self, ops: Ops, banded: Tensor, count: int, pairs: tuple[tuple[int, int], ...]
-    ) -> tuple[Tensor, Tensor]:
-        """Of `count` banded channels: `[N,stripes,count]` means, and `pairs`' covariances.
+    def moments(self, ops: Ops, banded: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """Of `count` banded channels: `[N,stripes,count]` means, and `count`² covariances.
 
         A covariance is the part within bands plus the part between them. The mean product less
         the product of the means would be shorter, but leaves no digits in 16 bits.
         """
-        weights = self.pixel_weights[: self.run]
-        means = banded @ weights[:, None]
+        # With a third axis, ONNX Runtime does not pad this one column to sixteen.
+        means = banded @ self.band_weights(1)[..., None]
         centred = banded - means
-        within = (centred * weights) @ ops.transpose(centred, 0, 1, 3, 2)
-        first, second, both = tables.pair_columns(count, pairs)
-        within = ops.reshape(within, self.bands, count * count) @ both
+        within = (centred * self.band_weights(count)) @ ops.transpose(centred, 0, 1, 3, 2)
+        within = ops.reshape(within, self.bands, count * count)
         means = ops.reshape(means, self.bands, count)
         if self.stripes == self.bands:
             return means, within
         to_offsets, to_stripes = tables.band_offsets(self.stripes, self.bands)
-        offsets = to_offsets @ means
-        between = to_stripes @ ((offsets @ first) * (offsets @ second))
+        offsets, (first, second) = to_offsets @ means, tables.pair_columns(count)
+        between = (offsets @ first) * (offsets @ second)
         pool = tables.stripe_weights(self.stripes, self.bands)
-        return pool @ means, pool @ within + between
+        return pool @ means, to_stripes @ ops.concat([within, between], 1)
 
 
 @cache
-def _first_columns(pixels: int, bands: int, levels: int) -> Floats:
-    return tables.floats([[np.arange(pixels) * bands // pixels * levels]])
+def _bands_of_pixels(pixels: int, bands: int) -> Floats:
+    return tables.floats([[np.arange(pixels) * bands // pixels]])
 
 
 @cache
-def _strides(shape: tuple[int, ...], unit: int) -> Floats:
-    return tables.floats([[unit * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]])
+def _strides(shape: tuple[int, ...], unit: int, copies: int) -> Floats:
+    strides = [unit * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return tables.floats(np.kron(np.eye(copies), strides))

@@ -52,8 +52,16 @@ class Ops(Protocol):
 
     def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor: ...
 
-    def histogram(self, high: Tensor, low: Tensor, weights: Floats, bins: int) -> Tensor:
-        """`[N,1,bins]`: the sum of `weights` `[P]` at `[N,1,P]` whole numbers, high + low."""
+    def whole(self, x: Tensor) -> Tensor:
+        """Whole numbers as int32."""
+
+    def histograms(
+        self, index: Tensor, like: Tensor, weights: Floats, count: int, bins: int
+    ) -> list[Tensor]:
+        """Each `[N,1,bins]`: the sums of `weights` `[P]` at a row of int32 `index` `[N,count,P]`.
+
+        `like` is any finite float32 tensor of that shape.
+        """
 
 
 class NumpyOps:
@@ -103,8 +111,13 @@ class NumpyOps:
     def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
         return np.concatenate(parts, axis)
 
-    def histogram(self, high: Tensor, low: Tensor, weights: Floats, bins: int) -> Tensor:
-        counts = np.zeros((len(low), 1, bins), np.float32)
-        for row, index in zip(counts, (high + low).astype(np.intp), strict=True):
-            np.add.at(row[0], index[0], weights)
-        return counts
+    def whole(self, x: Tensor) -> Tensor:
+        return x.astype(np.int32)
+
+    def histograms(
+        self, index: Tensor, like: Tensor, weights: Floats, count: int, bins: int
+    ) -> list[Tensor]:
+        counts = np.zeros((count, len(index), 1, bins), np.float32)
+        for crop, view in np.ndindex(len(index), count):
+            np.add.at(counts[view, crop, 0], index[crop, view], weights)
+        return list(counts)

@@ -1,6 +1,7 @@
 """A crop under several corrections of its light. Raw and corrected together beat either alone."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from lssl_edge.features.stripes import constants as tables
@@ -37,7 +38,6 @@ class Picture:
     rgb: Tensor
     height: int
     width: int
-    _levels: dict[int, Tensor] = field(default_factory=dict)
 
     @cached_property
     def log_rgb(self) -> Tensor:
@@ -59,14 +59,6 @@ class Picture:
         across, down = grey @ tables.difference(self.width).T, tables.difference(self.height) @ grey
         return ops.reshape(ops.concat([across, down], 1), 2, pixels)
 
-    def levels(self, count: int) -> Tensor:
-        """`[N,1,pixels]`: which of `count` equal steps of brightness each pixel is on."""
-        if count not in self._levels:
-            level = (MEAN_OF_RGB * (count / 256)) @ self.rgb + _OFF_THE_EDGE
-            level = self.ops.clip(level, 0, count - 1)  # 16 bits may round white up to `count`
-            self._levels[count] = self.ops.floor(level)
-        return self._levels[count]
-
     def shrunk(self, factor: int) -> "Picture":
         """The picture with each square of `factor` × `factor` pixels averaged."""
         down, across = (tables.averaging(size, factor) for size in (self.height, self.width))
@@ -87,3 +79,10 @@ class Picture:
     def _filtered(self, planes: Tensor, down: Tensor, across: Tensor) -> Tensor:
         both = down @ (self.ops.reshape(planes, 3, self.height, self.width) @ across.T)
         return self.ops.reshape(both, 3, len(down) * len(across))
+
+
+def levels(ops: Ops, pictures: Sequence[Picture], count: int) -> Tensor:
+    """`[N,pictures,pixels]`: which of `count` equal steps of brightness each pixel is on."""
+    level = ops.concat([(MEAN_OF_RGB * (count / 256)) @ picture.rgb for picture in pictures], 1)
+    level = ops.clip(level + _OFF_THE_EDGE, 0, count - 1)  # 16 bits may round white up to `count`
+    return ops.floor(level)

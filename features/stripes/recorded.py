@@ -21,9 +21,9 @@ def recording_path(descriptor: Descriptor) -> Path:
 
 
 @cache
-def recorded_session(descriptor: Descriptor) -> Any:
+def recorded_session(path: Path) -> Any:
     """Its `InferenceSession`, or None. It has one thread, since callers bring their own."""
-    if not (path := recording_path(descriptor)).is_file():
+    if not path.is_file():
         return None
     import onnxruntime
 

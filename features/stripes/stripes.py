@@ -3,7 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import groupby
+from pathlib import Path
 from typing import Any, ClassVar
 
 from lssl_edge.base.arrays import Floats, Image
@@ -14,7 +16,7 @@ from lssl_edge.features.stripes.blocks import Block, Colours, Correlations, Grad
 from lssl_edge.features.stripes.grid import Grid
 from lssl_edge.features.stripes.ops import NumpyOps, Ops, Tensor
 from lssl_edge.features.stripes.picture import Light, Picture
-from lssl_edge.features.stripes.recorded import recorded_session
+from lssl_edge.features.stripes.recorded import recorded_session, recording_path
 
 _BLOCKS: dict[str, type[Block]] = {
     "colours": Colours,
@@ -44,11 +46,15 @@ class GraphDescriptor(Descriptor):
         `default` and `fast` run as recordings of this: after a change, see `recorded.py`.
         """
 
+    @cached_property
+    def _recording(self) -> Path:
+        return recording_path(self)
+
     def _compute(self, crops_bgr: Sequence[Image]) -> Floats:
         planes = rgb_planes(crops_bgr, self.height, self.width)
-        session = recorded_session(self)
+        session = recorded_session(self._recording)
         features: Floats = (
-            session.run(None, {"planes": planes})[0]
+            session.run(["features"], {"planes": planes})[0]
             if session
             else self.measure(NumpyOps(), planes)
         )
@@ -70,18 +76,21 @@ class Stripes(GraphDescriptor):
 
     def measure(self, ops: Ops, planes: Tensor) -> Tensor:
         rgb = ops.reshape(planes, 3, self.height * self.width)
-        pictures = {(1, Light()): Picture(ops, rgb, self.height, self.width)}
+        whole = Picture(ops, rgb, self.height, self.width)
+
+        @cache
+        def picture(shrink: int, light: Light) -> Picture:
+            if light != Light():
+                return picture(shrink, Light()).lit(light)
+            return whole if shrink == 1 else whole.shrunk(shrink)
+
         parts = []
-        for block in self.blocks:
-            raw, wanted = (block.shrink, Light()), (block.shrink, block.light)
-            with ops.scope(f"{block.light.kind}_{_KIND_OF[type(block)]}"):
-                if raw not in pictures:
-                    pictures[raw] = pictures[1, Light()].shrunk(block.shrink)
-                if wanted not in pictures:
-                    pictures[wanted] = pictures[raw].lit(block.light)
-                seen = pictures[wanted]
-                grid = Grid(seen.height, seen.width, self.bands, self.stripes, self.centre_sigma)
-                parts.append(block.measure(ops, seen, grid))
+        for _, family in groupby(self.blocks, lambda block: block.family):
+            seen = [(block, picture(block.shrink, block.light)) for block in family]
+            first, sized = seen[0]
+            grid = Grid(sized.height, sized.width, self.bands, self.stripes, self.centre_sigma)
+            with ops.scope(_KIND_OF[type(first)]):
+                parts += first.measure(ops, seen, grid)
         return ops.reshape(ops.concat(parts, 2), self.dim)
 
     def to_dict(self) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from lssl_edge.base.arrays import Floats, Image
 from lssl_edge.base.errors import InputError, warn
 from lssl_edge.base.files import PathLike
 from lssl_edge.base.matrix import checked_matrix
-from lssl_edge.features import Descriptor, describe
-from lssl_edge.features.crops import checked_crops, rgb_batches
+from lssl_edge.features import Descriptor
+from lssl_edge.features.crops import checked_crops, describe_checked, rgb_batches
 from lssl_edge.model.metadata import INPUTS, STARTER, ModelInfo, read_info, read_onnx
 from lssl_edge.model.session import is_cpu, open_session, runtime_cause
 from lssl_edge.model.vectors import Vectors
@@ -85,7 +85,7 @@ class Matcher:
             scores, evidence = (np.empty((count, size), np.float32) for _ in range(2))
             for columns, batch in batches:
                 for rows, probe in stored:
-                    part = np.s_[rows.start : rows.stop, columns.start : columns.stop]
+                    part = rows, columns
                     scores[part], evidence[part] = self._run(["score", "evidence"], probe, batch)
             return scores, evidence
 
@@ -126,13 +126,13 @@ class Matcher:
             if pixels:
                 raise InputError(f"{self._name}: takes pixels, not features. Give it images.")
             return self._feature_batches(samples)
-        if not pixels and self._descriptor is None:
+        if pixels:
+            crops = checked_crops(samples)
+            return len(crops), rgb_batches(crops)
+        if (descriptor := self._descriptor) is None:
             return self._feature_batches(samples)
         crops = checked_crops(samples)
-        if pixels:
-            return len(crops), rgb_batches(crops)
-        parts = _parts(len(crops))
-        return len(crops), ((r, describe([crops[i] for i in r], self._descriptor)) for r in parts)
+        return len(crops), ((r, describe_checked(crops[r], descriptor)) for r in _parts(len(crops)))
 
     def _feature_batches(self, samples: Any) -> tuple[int, Iterator[tuple[Any, Any]]]:
         dim = self.info.feature_dim
@@ -143,7 +143,7 @@ class Matcher:
             )
         features = checked_matrix(samples, columns=dim, owner=self._name)
         parts = _parts(len(features))
-        return len(features), ((rows, features[rows.start : rows.stop]) for rows in parts)
+        return len(features), ((rows, features[rows]) for rows in parts)
 
     def _run(self, outputs: list[str], probe: Any, gallery: Any) -> list[Floats]:
         if self._session is None:
@@ -168,5 +168,5 @@ class Matcher:
         return results
 
 
-def _parts(count: int) -> list[range]:
-    return [range(at, min(at + _ROWS_AT_ONCE, count)) for at in range(0, count, _ROWS_AT_ONCE)]
+def _parts(count: int) -> list[slice]:
+    return [slice(at, at + _ROWS_AT_ONCE) for at in range(0, count, _ROWS_AT_ONCE)]

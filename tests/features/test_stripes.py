@@ -8,7 +8,7 @@ from lssl_edge import Descriptor, InputError, crop_boxes, describe
 from lssl_edge.features.resize import rgb_planes
 from lssl_edge.features.stripes.correlations import Summary
 from lssl_edge.features.stripes.ops import NumpyOps
-from lssl_edge.features.stripes.recorded import recorded_session
+from lssl_edge.features.stripes.recorded import recording_path
 from tests.people import crops_and_labels
 
 
@@ -28,7 +28,7 @@ def test_a_specification_survives_json(name, crop):
 @pytest.mark.parametrize("name", ["default", "fast"])
 def test_the_shipped_graph_gives_what_numpy_gives(name):
     descriptor, crops = Descriptor.named(name), crops_and_labels()[0][:40:4]
-    assert recorded_session(descriptor), "run: python -m lssl_edge.export.recording"
+    assert recording_path(descriptor).is_file(), "run: python -m lssl_edge.export.recording"
     by_numpy = descriptor.measure(
         NumpyOps(), rgb_planes(crops, descriptor.height, descriptor.width)
     )
@@ -92,8 +92,8 @@ def test_resizing_averages_areas_exactly(shape):
 def test_the_summary_holds_correlations_log_variances_and_means():
     channels = np.random.default_rng(0).standard_normal((3, 50)).cumsum(axis=0) + 1
     summarise = Summary(fixed=1, varying=2)
-    covariances = np.cov(channels, bias=True)[tuple(zip(*summarise.pairs, strict=True))]
-    summary = summarise(NumpyOps(), channels.mean(axis=1), covariances)
+    covariances = np.cov(channels, bias=True).ravel()
+    summary = np.hstack(summarise(NumpyOps(), channels.mean(axis=1), covariances))
     expected = np.corrcoef(channels)[[0, 0, 1], [1, 2, 2]], 0.3 * np.log(channels[1:].var(axis=1))
     assert summary == pytest.approx(np.hstack([*expected, channels[1:].mean(axis=1)]), abs=1e-3)
 
