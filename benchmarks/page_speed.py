@@ -92,11 +92,12 @@ def write_crowd(path, matcher):
 
 
 def time_requests(path, matcher):
-    day = f"since_s={START_S}&until_s={START_S + 86400}&offset_s=0"
+    day = f"since_s={START_S}&until_s={START_S + 86400}&zone=UTC"
     search = "search?width=48&height=128", bytes(48 * 128 * 4)
     requests = [("people",), ("people?order=sightings",), ("people?text=ann",), ("people/5000",)]
     requests += [("people/5000/portrait",), ("people/5000/alike",), ("question",)]
     requests += [("edits/rename", {"person": 7, "name": "Ann"}), (f"visits?{day}",), search, search]
+    requests += [("state",), ("arrivals",), ("cameras",), (f"camera?camera=0&{day}",), ("map.svg",)]
     server = Server("0", path)
     with serving_gallery(server, path, matcher):
         for route, *body in requests:

@@ -59,6 +59,6 @@ def watched_page(chromium, address, **options):
 
 def fits_the_screen(page):
     """Whether neither the page nor a list or dialog on it scrolls sideways."""
-    script = """() => [...document.querySelectorAll("html, dialog, ol")]
+    script = """() => [...document.querySelectorAll("html, main, dialog, ol")]
         .every((part) => part.scrollWidth <= part.clientWidth)"""
     return page.evaluate(script)

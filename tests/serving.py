@@ -46,15 +46,23 @@ class _Streamer(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving(*arguments, **options):
-    """The address that `lssl-edge ARGUMENTS` prints. Ctrl-C must then end it cleanly."""
+    """The address that `lssl-edge ARGUMENTS` prints."""
+    with running(*arguments, **options) as (address, _):
+        yield address
+
+
+@contextmanager
+def running(*arguments, **options):
+    """That address, and the process. Ctrl-C must then end it cleanly."""
     command = [sys.executable, "-m", "lssl_edge", *map(str, arguments)]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes, **options) as process:
         try:
             line = next(line for line in process.stderr if not line.startswith("note:"))
             assert line.startswith("The page is at "), line
-            yield line.split()[-1]
+            yield line.split()[-1], process
         finally:
+            process.send_signal(signal.SIGCONT)
             process.send_signal(signal.SIGINT)
             errors = process.communicate(timeout=120)[1]
     assert "Traceback" not in errors, errors

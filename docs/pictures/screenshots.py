@@ -50,13 +50,16 @@ def photograph_gallery(page: Page) -> None:
         options = FootageOptions(start_time=["2025-03-01T09:30:00Z"])
         watch(reidentifier, videos, options, Outputs(sheet="sheet.png"))
         reidentifier.gallery.rename(1, "Ann")
+        reidentifier.gallery.line("door", "door", "0.5,1 0.5,0.45")
+        reidentifier.gallery.area("counter", "till", "0.3,0.6 0.7,0.98")
     sheet = Image.open("sheet.png")
     save(sheet.crop((0, 0, 780, sheet.height)), "sheet.png")  # two cards wide; the rest is blank
+    page.set_viewport_size({"width": 900, "height": 1400})  # only the view scrolls
     server = Server("0", path)
     with serving_gallery(server, path, matcher):
-        page.goto(f"{server.url}#person/1")
-        page.wait_for_load_state("networkidle")
-        photograph(page, "page.png", ".card:has-text('Tick any')")
+        page.goto(f"{server.url}#site?place=line:door")
+        page.locator(".map img").wait_for()
+        photograph(page, "page.png", ".camera")
 
 
 def photograph_report(page: Page) -> None:

@@ -63,8 +63,6 @@ def _site_of(info: "lssl_edge.ModelInfo") -> dict[str, Any]:
 
 
 def _print_cameras(site: dict[str, Any]) -> None:
-    from lssl_edge.drawing.site_map import rate_text
-
     away = {route["to"]: _usual(route) for route in site["routes"] if route["from"] == route["to"]}
     say("")
     print_table(
@@ -73,7 +71,7 @@ def _print_cameras(site: dict[str, Any]) -> None:
             (
                 camera["camera"] or "unnamed",
                 f"{camera['sightings']:,}",
-                rate_text(camera["new_per_hour"]),
+                f"{rate:,.0f}" if (rate := camera["new_per_hour"]) >= 10 else f"{rate:g}",
                 f"{camera['returning_share']:.0%}",
                 away.get(camera["camera"], "-"),
             )

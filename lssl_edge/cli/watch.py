@@ -141,7 +141,7 @@ def watch(
             if audience.serve is not None:
                 from lssl_edge.apps.serving.page import serving_cameras
 
-                page = serving_cameras(server, reidentifier, gallery, feed.cameras)
+                page = serving_cameras(server, reidentifier, gallery, feed.cameras, options)
                 listeners.append(stack.enter_context(page))
                 announce(server)
             if retention is not None:

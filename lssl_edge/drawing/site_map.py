@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lssl_edge.base.arrays import Floats
+from lssl_edge.base.text import counted
 from lssl_edge.base.times import duration_text
 from lssl_edge.drawing.site_links import Link, main_links, place_cameras
 
@@ -53,11 +54,6 @@ def site_map_svg(summary: Mapping[str, Any]) -> str:
         for row, line in enumerate(_LEGEND)
     ]
     return _document(width, size[1] + _LEGEND_HEIGHT, [*lines, *labels, *boxes, *legend])
-
-
-def rate_text(per_hour: float) -> str:
-    """A rate, with a decimal only if it is small."""
-    return f"{per_hour:,.0f}" if per_hour >= 10 else f"{round(per_hour, 1):g}"
 
 
 def _document(width: float, height: float, parts: list[str]) -> str:
@@ -122,7 +118,7 @@ def _box(camera: Mapping[str, Any], place: Floats) -> str:
             f"<g><title>{_escaped(name)}</title>",
             _rectangle(place, _BOX, f'fill="#f3f6f9" stroke="{_INK}"'),
             _text(place - 17 * down, _shortened(name), 'font-size="13" font-weight="600"'),
-            _text(place + 2 * down, f"{rate_text(camera['new_per_hour'])} new an hour", grey),
+            _text(place + 2 * down, counted(camera["sightings"], "sighting"), grey),
             _text(place + 17 * down, f"{camera['returning_share']:.0%} seen before", grey),
             "</g>",
         ]

@@ -39,7 +39,9 @@ class Gallery(GalleryReader):
         jpegs = [codec.encode_crop(crops[row]) for row in spread(len(crops))]
 
         def add(writer: Writer) -> int:
-            person = reads.named(writer.db, name) or writer.new_person()
+            if (person := reads.named(writer.db, name)) is None:
+                corrections.check_name_is_free(writer.db, name)
+                person = writer.new_person()
             writer.set_name(person, name)
             if role:
                 writer.set_role(person, role)
@@ -94,14 +96,19 @@ class Gallery(GalleryReader):
         """Take a `line` or an `area` away, with its totals."""
         self._edit(lambda writer: places.remove(writer.db, places.find(writer.db, kind, name)))
 
-    def merge(self, keep: int | str, other: int | str) -> int:
-        """Give `keep` the templates and sightings of `other`, and the name if it has none."""
+    def merge(
+        self, keep: int | str, other: int | str, *, confirm: Iterable[int] | None = None
+    ) -> int:
+        """Give `keep` the templates and sightings of `other`, and the name if it has none.
+
+        This confirms all their sightings, or only those in `confirm`.
+        """
 
         def join(writer: Writer) -> int:
             kept, gone = reads.find(writer.db, keep), reads.find(writer.db, other)
             if kept != gone:
                 corrections.check_mergeable(writer.db, kept, gone)
-                corrections.merge(writer, kept, gone)
+                corrections.merge(writer, kept, gone, confirm)
             return kept
 
         return self._edit(join)
@@ -139,6 +146,10 @@ class Gallery(GalleryReader):
             return numbers
 
         return self._edit(mark)
+
+    def restore(self, person: int | str) -> None:
+        """Count someone again who was dismissed."""
+        self._edit(lambda writer: corrections.restore(writer, reads.find(writer.db, person)))
 
     def undo(self, edit: int | None = None) -> Edit:
         """Take back the latest edit, or the one with this `id` in `history`, and return it."""

@@ -11,6 +11,7 @@ from lssl_edge.base.times import LAST_TIME_S
 from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.embedding import Embedder
 from lssl_edge.gallery.pull import Changed, Profile, Puller, Update
+from lssl_edge.gallery.storage import browsing
 from lssl_edge.gallery.storage.database import Database
 from lssl_edge.identity.linking import JOIN, Population, pair_chances, seen_together
 from lssl_edge.identity.window import Window
@@ -64,15 +65,18 @@ def answer(gallery: Gallery, question: Question, *, same: bool) -> None:
     elif question.sighting is not None:
         gallery.split(question.person, [question.sighting])
     elif question.other is not None and same:
-        join(gallery, question.person, question.other)
+        pair = question.person, question.other
+        # The user has judged by the clearest sighting of each, and may not have seen the others.
+        shown = gallery.ask(lambda db: [key for p in pair for key in browsing.clearest(db, p, 1)])
+        join(gallery, *pair, shown)
     elif question.other is not None:
         gallery.differ(question.person, question.other)
 
 
-def join(gallery: Gallery, first: int, second: int) -> None:
-    """Merge two people under the number of the one with a name, or else the older number."""
+def join(gallery: Gallery, first: int, second: int, confirm: list[int] | None = None) -> None:
+    """Merge two people under the number of the first with a name, or else the older number."""
     pair = sorted((first, second), key=lambda p: (0, 0) if gallery.name(p) else (1, p))
-    gallery.merge(*pair)
+    gallery.merge(*pair, confirm=confirm)
 
 
 class _Margins:

@@ -51,7 +51,7 @@ def test_directions_share_a_time_only_if_they_agree():
     stairs = [("b", "c", 9, 20), ("c", "b", 8, 75)]
     shown = texts(summary(*level, *stairs, ("c", "d", 9, 0)))
     assert shown[:4] == ["11s", "20s", "1m 15s", "overlap"]
-    assert {"42 new an hour", "25% seen before"} < set(shown)
+    assert {"9 sightings", "25% seen before"} < set(shown)
 
 
 def test_names_stay_text():

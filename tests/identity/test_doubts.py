@@ -50,6 +50,11 @@ def test_doubles_and_misfits_are_asked_about_once_and_the_longest_first(crowd, s
     assert len(crowd) == (8 if same else 11)
 
 
+def test_the_answer_same_confirms_one_sighting_of_each(crowd):
+    answer(crowd, doubts.Question(1, 2, None), same=True)
+    assert (crowd.find(2), sorted(key // 10 for key in crowd.confirmed())) == (1, [1, 2])
+
+
 def test_nothing_is_asked_that_the_gallery_already_knows(crowd):
     stay(crowd, 1, None, 100, START_S + 105)  # beside person 1
     crowd.rename(stay(crowd, 2, None, 101, START_S + 3000), "Bea")

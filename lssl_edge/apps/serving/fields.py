@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from lssl_edge.base.errors import InputError
+
+Text = TypeVar("Text", bound=str)
 
 _LARGEST_KEY = 2**63 - 1
 _MOST_ITEMS = 10_000
@@ -26,11 +28,13 @@ class Fields:
             raise _wrong(name, "text")
         return value.encode(errors="replace").decode()
 
-    def choice(self, name: str, choices: Collection[str]) -> str:
+    def choice(self, name: str, choices: Collection[Text]) -> Text:
         """The first choice is the default."""
-        if (value := self.text(name, next(iter(choices)))) not in choices:
-            raise _wrong(name, f"one of {', '.join(choices)}")
-        return value
+        value = self.text(name, next(iter(choices)))
+        for choice in choices:
+            if choice == value:
+                return choice
+        raise _wrong(name, f"one of {', '.join(choices)}")
 
     def flag(self, name: str) -> bool:
         if not isinstance(value := self._values.get(name), bool):
@@ -53,7 +57,7 @@ class Fields:
         return value
 
     def items(self, name: str) -> list[Any]:
-        if not isinstance(value := self._values.get(name), list) or len(value) > _MOST_ITEMS:
+        if not isinstance(value := self._values.get(name, []), list) or len(value) > _MOST_ITEMS:
             raise _wrong(name, f"a list of at most {_MOST_ITEMS:,}")
         return value
 

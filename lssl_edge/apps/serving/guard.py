@@ -57,8 +57,11 @@ class Guard:
         path = request.scope["path"]
         if path.startswith("/static/"):
             return None
-        if path == "/" and self._is_token(request.query_params.get("token", "").strip()):
-            welcome = RedirectResponse("./", 303)  # This takes the token out of the address bar.
+        if path == "/" and "token" in request.query_params:
+            # Either way the token leaves the address bar.
+            if not self._is_token(request.query_params["token"].strip()):
+                return RedirectResponse("./#wrong", 303)
+            welcome = RedirectResponse("./", 303)
             welcome.set_cookie(self._cookie, self._token, _COOKIE_LIFE_S, httponly=True)
             return welcome
         bearer = request.headers.get("authorization", "").removeprefix("Bearer ")

@@ -10,6 +10,7 @@ from lssl_edge.apps.serving.routes import Model, make_app
 from lssl_edge.apps.serving.server import Server
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike
+from lssl_edge.detection.footage import FootageOptions
 from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.storage import browsing, schema
 from lssl_edge.model.matcher import Matcher
@@ -18,31 +19,36 @@ from lssl_edge.model.metadata import STARTER
 
 @contextmanager
 def serving_cameras(
-    server: Server, reidentifier: Model, location: PathLike | None, cameras: Sequence[str]
+    server: Server,
+    reidentifier: Model,
+    location: PathLike | None,
+    cameras: Sequence[str],
+    options: FootageOptions,
 ) -> Iterator[Live]:
     """Gives the listener through which the loop shows its frames.
 
     A stored gallery is opened a second time, so that the loop does not queue behind the page.
     """
-    live = Live(cameras)
+    live = Live(cameras, options)
     with ExitStack() as stack:
         if location is None:
-            app = make_app(lambda: reidentifier.gallery, reidentifier, live)
+            app = make_app(reidentifier.gallery, reidentifier, live)
         else:
             own = stack.enter_context(Gallery(location, mode="edit"))
             model = stack.enter_context(closing(_LazyModel(lambda: reidentifier.matcher, location)))
-            app = make_app(lambda: own, model, live)
+            app = make_app(own, model, live)
         stack.enter_context(server.answering(app))
         yield live
+        live.say_farewell()
 
 
 @contextmanager
 def serving_gallery(server: Server, location: PathLike, matcher: Matcher | None) -> Iterator[None]:
-    """`matcher` compares people, and adds its site to the map. By default it is the gallery's."""
+    """`matcher` compares people. By default it is the gallery's."""
     with (
         Gallery(location, mode="edit") as gallery,
         closing(_LazyModel(cache(lambda: matcher or _own_model(gallery)), location)) as model,
-        server.answering(make_app(lambda: gallery, model, None)),
+        server.answering(make_app(gallery, model, None)),
     ):
         yield
 

@@ -7,15 +7,17 @@ from functools import partial
 from typing import Any
 
 from lssl_edge.base.errors import InputError
+from lssl_edge.base.times import LAST_TIME_S
 from lssl_edge.gallery import Gallery
 from lssl_edge.gallery.storage import browsing, reads
 from lssl_edge.gallery.storage.database import Database
 from lssl_edge.gallery.storage.writes import current_id
+from lssl_edge.gallery.visits import VISIT_GAP_S, read_visits
 from lssl_edge.identity.doubts import Question, questions
 
 Json = dict[str, Any]
 
-_PEOPLE_PER_PAGE = 60
+_ARRIVALS_SHOWN, _ARRIVALS_S = 8, 3600.0
 _CROPS_PER_SIDE = 3
 _TEMPLATES_PER_SIDE = 20  # These name a side's cameras, and its latest time.
 _EDITS_SHOWN = 10
@@ -26,18 +28,37 @@ def cards(gallery: Gallery, numbers: list[int]) -> list[Json]:
     return list(map(asdict, gallery.ask(partial(browsing.some_people, numbers=numbers))))
 
 
-def listing(gallery: Gallery, text: str, show: str, order: str, offset: int) -> Json:
-    """One page of the people whose number is `text`, or whose name holds it."""
+def listing(gallery: Gallery, text: str, show: str, order: str, limit: int) -> Json:
+    """The first of the people whose number is `text`, or whose name holds it."""
     everyone = gallery.ask(partial(browsing.names, order=order, dismissed=show == "dismissed"))
+    roles = gallery.ask(reads.roles)
     wanted = _plain(text).strip()
     number = wanted.removeprefix("person").lstrip(" #")
     found = [
         person
         for person, name in everyone
         if (name or show != "named")
+        and (roles.get(person) == "staff" or show != "staff")
         and (not wanted or str(person) == number or (name and wanted in _plain(name)))
     ]
-    return {"total": len(found), "people": cards(gallery, found[offset:][:_PEOPLE_PER_PAGE])}
+    return {"total": len(found), "people": cards(gallery, found[:limit])}
+
+
+def arrivals(gallery: Gallery) -> list[Json]:
+    """The latest visits, newest first. They are read from the gallery, so corrections show."""
+
+    def read(db: Database) -> list[Json]:
+        since_s = (browsing.last_seen_s(db) or 0) - _ARRIVALS_S
+        visits = read_visits(db, since_s - VISIT_GAP_S, LAST_TIME_S, VISIT_GAP_S)
+        latest = [visit for visit in visits if visit.person and visit.start_s >= since_s]
+        return [
+            {"id": visit.person, "name": reads.name_of(db, visit.person or 0)}
+            | {"camera": visit.sightings[0].camera, "time_s": visit.start_s}
+            | {"is_return": visit.previous_s is not None}
+            for visit in latest[::-1][:_ARRIVALS_SHOWN]
+        ]
+
+    return gallery.ask(read)
 
 
 def profile(gallery: Gallery, number: int, limit: int) -> Json:
@@ -120,7 +141,7 @@ def _side(db: Database, person: int, sighting: int | None, *, whole: bool) -> Js
 
 def _present(db: Database, number: int) -> int:
     if (person := current_id(db, number)) is None:
-        raise InputError(f"There is no person {number}. They may have been forgotten.")
+        raise InputError(f"There is no person {number}. They were forgotten, or have expired.")
     return person
 
 

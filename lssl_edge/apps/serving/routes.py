@@ -3,11 +3,9 @@
 import json
 import mimetypes
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict
-from datetime import timedelta, timezone
+from concurrent.futures import Future
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from starlette.applications import Starlette
@@ -17,19 +15,20 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from lssl_edge.apps.serving import people
-from lssl_edge.apps.serving.edits import EDITS, make_edit
+from lssl_edge.apps.serving import people, site
+from lssl_edge.apps.serving.edits import EDITS, ROLES, make_edit
 from lssl_edge.apps.serving.fields import Fields
 from lssl_edge.apps.serving.guard import STATIC
 from lssl_edge.apps.serving.live import Live
 from lssl_edge.apps.serving.people import Json
+from lssl_edge.base.arrays import Image
 from lssl_edge.base.credentials import without_credentials
 from lssl_edge.base.errors import InputError, LsslEdgeError
 from lssl_edge.base.limits import MAX_REQUEST_BYTES
-from lssl_edge.base.times import DAY_S, LAST_TIME_S
 from lssl_edge.drawing.site_map import site_map_svg
 from lssl_edge.gallery import Gallery
-from lssl_edge.gallery.storage import browsing
+from lssl_edge.gallery.records import storable
+from lssl_edge.gallery.storage import browsing, places, schema
 from lssl_edge.model.evidence import MATCH_FALSE_ACCEPT, acceptance_threshold
 from lssl_edge.model.matcher import Matcher
 from lssl_edge.model.site import Site
@@ -49,25 +48,33 @@ class Model(Protocol):
     def gallery(self) -> Gallery: ...
 
 
-def make_app(gallery: Callable[[], Gallery], model: Model, live: Live | None) -> Starlette:
-    """`gallery` gives the one to read and edit. `model` serves whatever compares people."""
+def make_app(gallery: Gallery, model: Model, live: Live | None) -> Starlette:
+    """`gallery` is the one to read and edit. `model` serves whatever compares people."""
     api = _Api(gallery, model, live)
     mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise.
     readers: dict[str, _Handler] = {
-        "about": api.about,
-        "live": api.cameras,
+        "state": api.state,
+        "live": api.snapshot,
+        "arrivals": lambda _: {"arrivals": people.arrivals(gallery)},
         "people": api.listing,
         "people/{person}": api.profile,
         "people/{person}/portrait": api.portrait,
         "people/{person}/alike": api.alike,
         "crops/{key}/{place}": api.crop,
         "question": api.question,
-        "visits": api.visits,
+        "cameras": api.cameras,
+        "picture": api.picture,
+        "camera": partial(site.camera_day, gallery),
+        "visits": partial(site.figures, gallery),
+        "visits.csv": lambda given: Response(
+            site.figures_csv(gallery, given), media_type="text/csv"
+        ),
         "map.svg": api.map,
     }
     writers: dict[str, _Handler] = {
         "edits/{kind}": api.edit,
-        "zones": api.zones,
+        "places/{action}": api.change_place,
+        "enroll": api.enroll,
         "search": api.search,
     }
     return Starlette(
@@ -81,8 +88,9 @@ def make_app(gallery: Callable[[], Gallery], model: Model, live: Live | None) ->
 
 
 class _Api:
-    def __init__(self, gallery: Callable[[], Gallery], model: Model, live: Live | None) -> None:
+    def __init__(self, gallery: Gallery, model: Model, live: Live | None) -> None:
         self._gallery, self._model, self._live = gallery, model, live
+        self._probe: Future[str | None] | None = None
 
     def route(self, path: str, handler: _Handler, method: str) -> Route:
         """A handler gets the address's fields and, for a POST, the body. It runs in a thread."""
@@ -93,7 +101,7 @@ class _Api:
                 fields = Fields({**request.query_params, **request.path_params})
                 result = await run_in_threadpool(handler, fields, *body)
             except LsslEdgeError as error:
-                message = str(error).removeprefix(f"{self._gallery().location}: ")
+                message = str(error).removeprefix(f"{self._gallery.location}: ")
                 status = 400 if isinstance(error, InputError) else 503
                 message = without_credentials(message[:1].upper() + message[1:])
                 return _json({"error": message}, status)
@@ -101,85 +109,87 @@ class _Api:
 
         return Route(f"/api/{path}", endpoint, methods=[method])
 
-    def about(self, _: Fields) -> Json:
-        gallery = self._gallery()
-        return {"gallery": gallery.location, "live": self._live is not None}
+    def state(self, _: Fields) -> Json:
+        """What every open page asks each second. It must not wait for a busy or lost database."""
+        gallery, probe = self._gallery, self._probe
+        if probe is None or probe.done():
+            probe = self._probe = gallery.queue.submit(partial(schema.setting, name="revision"))
+        has_answered = gallery.queue.wait_briefly(probe) and not probe.exception()
+        return {
+            "gallery": None if gallery.queue.in_memory else gallery.location,
+            "outage": gallery.outage and without_credentials(gallery.outage),
+            "live": self._live is not None,
+            "ended": self._live is not None and self._live.has_ended(),
+        } | ({"revision": probe.result()} if has_answered else {})
 
-    def cameras(self, given: Fields) -> Json:
-        return self._cameras().snapshot(given.whole("after", 0))
+    def snapshot(self, given: Fields) -> Json:
+        if self._live is None:
+            raise InputError("There are no cameras here. `watch --serve` has them.")
+        return self._live.snapshot(given.whole("after", 0))
 
-    def zones(self, _: Fields, body: bytes) -> Json:
-        given = _fields_of(body)
-        texts: dict[str, list[str]] = {"zone": [], "exclude": []}
-        for area in map(Fields, given.items("areas")):
-            texts[area.choice("kind", texts)].append(" ".join(map(_corner, area.items("corners"))))
-        return self._cameras().redraw(given.text("camera"), texts["zone"], texts["exclude"])
+    def cameras(self, _: Fields) -> Json:
+        fixed = list(self._live.fixed_places()) if self._live else []
+        last_s = self._gallery.ask(browsing.last_seen_s)
+        return {"cameras": site.cameras(self._gallery, fixed), "last_s": last_s}
+
+    def picture(self, given: Fields) -> Response:
+        """A camera's view: with nobody in it, once the gallery has that."""
+        camera = given.text("camera")
+        jpeg = self._gallery.ask(partial(places.picture, camera=storable(camera)))
+        return _jpeg(jpeg or (self._live.picture(camera) if self._live else None), "unseen.svg")
+
+    def change_place(self, address: Fields, body: bytes) -> Json:
+        actions = {"draw": site.draw, "remove": site.remove}
+        actions[address.choice("action", actions)](self._gallery, _fields_of(body))
+        return {}
 
     def listing(self, given: Fields) -> Json:
-        show = given.choice("show", ("all", "named", "dismissed"))
-        order, offset = given.choice("order", browsing.ORDERS), given.whole("offset", 0)
-        return people.listing(self._gallery(), given.text("text", ""), show, order, offset)
+        show = given.choice("show", ("all", "named", "staff", "dismissed"))
+        order, limit = given.choice("order", browsing.ORDERS), given.whole("limit", 60)
+        return people.listing(self._gallery, given.text("text", ""), show, order, limit)
 
     def profile(self, given: Fields) -> Json:
-        return people.profile(self._gallery(), given.whole("person"), given.whole("limit", 100))
+        return people.profile(self._gallery, given.whole("person"), given.whole("limit", 100))
 
     def portrait(self, given: Fields) -> Response:
         read = partial(people.portrait, number=given.whole("person"))
-        return _jpeg(self._gallery().ask(read))
+        return _jpeg(self._gallery.ask(read))
 
     def crop(self, given: Fields) -> Response:
         read = partial(browsing.jpeg, key=given.whole("key"), place=given.whole("place", most=99))
-        return _jpeg(self._gallery().ask(read))
+        return _jpeg(self._gallery.ask(read))
 
     def alike(self, given: Fields) -> Json:
         numbers = self._model.gallery.look_alikes(given.whole("person"), _MATCHES)
-        return {"people": people.cards(self._gallery(), numbers)}
+        return {"people": people.cards(self._gallery, numbers)}
 
     def question(self, given: Fields) -> Json:
         return people.next_question(self._model.gallery, given.text("skipped", "").split(","))
 
     def edit(self, address: Fields, body: bytes) -> Json:
-        return {"edit": make_edit(self._gallery(), address.choice("kind", EDITS), _fields_of(body))}
-
-    def visits(self, given: Fields) -> Json:
-        """By the hours of the viewer's day. Without a day, only when the last one was."""
-        gallery = self._gallery()
-        if not given.has("since_s"):
-            return {"last_s": gallery.ask(browsing.last_seen_s)}
-        since_s = given.number("since_s", 0, LAST_TIME_S - 2 * DAY_S)
-        until_s = given.number("until_s", since_s, since_s + 2 * DAY_S)
-        zone = timezone(timedelta(seconds=given.number("offset_s", 1 - DAY_S, DAY_S - 1)))
-        return asdict(gallery.visits("hour", since_s=since_s, until_s=until_s, zone=zone))
+        return {"edit": make_edit(self._gallery, address.choice("kind", EDITS), _fields_of(body))}
 
     def map(self, _: Fields) -> Response:
-        trained = None
-        with suppress(InputError):  # Without its model, a gallery still has its own counts.
-            trained = self._model.matcher.info.site
-        site = Site(trained, self._gallery().site())
-        return Response(site_map_svg(site.summary()), media_type="image/svg+xml")
+        summary = Site(self._gallery.site()).summary()
+        return Response(site_map_svg(summary), media_type="image/svg+xml")
+
+    def enroll(self, given: Fields, rgba: bytes) -> Json:
+        role = given.choice("role", ROLES) if given.has("role") else None
+        return {"person": self._gallery.enroll(given.text("name"), [_crop_bgr(given, rgba)], role)}
 
     def search(self, given: Fields, rgba: bytes) -> Json:
-        """The browser has decoded the photo, so any format that it knows will do."""
-        shape = given.whole("height"), given.whole("width"), 4
-        if not 0 < len(rgba) == shape[0] * shape[1] * 4:
-            raise InputError("The request must hold width × height pixels, as RGBA.")
-        crop_bgr = np.frombuffer(rgba, np.uint8).reshape(shape).take([2, 1, 0], axis=2)
+        crop_bgr = _crop_bgr(given, rgba)
         matcher, gallery = self._model.matcher, self._model.gallery
-        size = len(self._gallery())
+        size = len(self._gallery)
         [numbers], [evidence] = gallery.search(matcher.embed([crop_bgr]).probe, _MATCHES)
         needed = acceptance_threshold(size, MATCH_FALSE_ACCEPT)
         of_person = dict(zip(numbers.tolist(), evidence.tolist(), strict=True))
         found = [
             card | {"evidence": of_person[card["id"]], "accepted": of_person[card["id"]] >= needed}
-            for card in people.cards(self._gallery(), list(of_person))
+            for card in people.cards(self._gallery, list(of_person))
         ]
         notes = [f"A match needs evidence {needed:.1f}.", *matcher.info.warnings]
         return {"people": found, "note": " ".join(n[:1].upper() + n[1:] for n in notes)}
-
-    def _cameras(self) -> Live:
-        if self._live is None:
-            raise InputError("There are no cameras here. `watch --serve` has them.")
-        return self._live
 
 
 async def _read_body(request: Request) -> bytes:
@@ -201,10 +211,12 @@ def _fields_of(body: bytes) -> Fields:
         raise InputError("The request's body must be a JSON object.") from None
 
 
-def _corner(pair: Any) -> str:
-    if not (isinstance(pair, list) and len(pair) == 2):
-        raise InputError("A corner must be two numbers.")
-    return ",".join(f"{round(Fields({'corner': x}).number('corner', 0, 1), 3):g}" for x in pair)
+def _crop_bgr(given: Fields, rgba: bytes) -> Image:
+    """The browser has decoded the photo, so any format that it knows will do."""
+    shape = given.whole("height"), given.whole("width"), 4
+    if not 0 < len(rgba) == shape[0] * shape[1] * 4:
+        raise InputError("The request must hold width × height pixels, as RGBA.")
+    return np.frombuffer(rgba, np.uint8).reshape(shape).take([2, 1, 0], axis=2)
 
 
 def _json(value: Json, status: int = 200) -> Response:
@@ -212,7 +224,7 @@ def _json(value: Json, status: int = 200) -> Response:
     return Response(json.dumps(value), status, media_type=JSONResponse.media_type)
 
 
-def _jpeg(content: bytes | None) -> Response:
+def _jpeg(content: bytes | None, otherwise: str = "nobody.svg") -> Response:
     if content is None:
-        return FileResponse(STATIC / "nobody.svg")
+        return FileResponse(STATIC / otherwise)
     return Response(content, media_type="image/jpeg")

@@ -1,6 +1,6 @@
 """What users say about people and sightings. Each goes into the history, and binds revision."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from lssl_edge.base.errors import InputError
 from lssl_edge.gallery.records import Sighting
@@ -13,21 +13,28 @@ _KEYS = range(-(2**63), 2**63)
 
 def rename(writer: Writer, person: int, name: str | None) -> None:
     """Give a person a name that nobody else has, or take theirs away."""
-    holder = None if name is None else reads.named(writer.db, name)
-    if holder not in (None, person):
-        raise InputError(
-            f"{writer.db.name}: person {holder} is already called {name!r}. "
-            "Choose another name, or merge the two."
-        )
+    if name not in (None, reads.name_of(writer.db, person)):
+        check_name_is_free(writer.db, name or "", person)
     with history.undoable(writer, "rename", [person]):
         writer.set_name(person, name)
 
 
-def merge(writer: Writer, kept: int, gone: int) -> None:
-    """Make two people one, and all their sightings certain."""
+def check_name_is_free(db: Database, name: str, person: int | None = None) -> None:
+    """Refuse another person's name, even in other capitals: nobody could tell the two apart."""
+    for holder, held in reads.names(db).items():
+        if holder != person and held.casefold() == name.casefold():
+            raise InputError(
+                f"{db.name}: person {holder} is already called {held!r}. "
+                "Choose another name, or merge the two."
+            )
+
+
+def merge(writer: Writer, kept: int, gone: int, certain: Iterable[int] | None = None) -> None:
+    """Make two people one, and these of their sightings certain: by default, all."""
     with history.undoable(writer, "merge", [kept, gone]):
         writer.merge(kept, gone)
-        for key in _keys(writer.db, kept):
+        own = _keys(writer.db, kept)
+        for key in own if certain is None else own.intersection(certain):
             writer.set_certain(key, True)
 
 
@@ -97,6 +104,12 @@ def dismiss(writer: Writer, people: list[int]) -> None:
             # With no sighting left to name a camera, the empty name stands for all.
             for (camera,) in writer.db.run(query, person) or [("",)]:
                 writer.dismiss(person, camera)
+
+
+def restore(writer: Writer, person: int) -> None:
+    """Take a dismissal back, whatever has been corrected since."""
+    with history.undoable(writer, "restore", [person]):
+        writer.db.run("DELETE FROM lssl_dismissed WHERE person = ?", person)
 
 
 def remove_crop(writer: Writer, key: int, place: int | None) -> None:

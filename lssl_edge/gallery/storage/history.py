@@ -83,13 +83,19 @@ def undo(writer: Writer, number: int | None) -> Edit:
     return edit
 
 
+def in_the_way(db: Database, edit: Edit) -> Edit | None:
+    """The latest edit of the same people, if that has to be undone before this one."""
+    people = {current_id(db, person) for person in edit.people}
+    later = (each for each in edits(db) if each.id > edit.id and each.undoable)
+    return next((e for e in later if any(current_id(db, p) in people for p in e.people)), None)
+
+
 def _facts(db: Database, people: list[int]) -> dict[str, set[Any]]:
     return {fact: set(rows_among(db, query, people)) for fact, query in _FACTS.items()}
 
 
 def _chosen(db: Database, number: int | None) -> Edit:
-    history = edits(db)
-    edit = next((each for each in history if number in (None, each.id)), None)
+    edit = next((each for each in edits(db) if number in (None, each.id)), None)
     if edit is None:
         which = "edit" if number is None else f"edit {number}"
         raise InputError(f"{db.name}: has no {which} to undo. `gallery history` lists them.")
@@ -98,13 +104,11 @@ def _chosen(db: Database, number: int | None) -> Edit:
             f"{db.name}: edit {edit.id} ({edit.kind}) cannot be undone. For an earlier one, give "
             "its number from `gallery history`."
         )
-    people = {current_id(db, person) for person in edit.people}
-    for later in history[: history.index(edit)]:
-        if later.undoable and any(current_id(db, person) in people for person in later.people):
-            raise InputError(
-                f"{db.name}: edit {later.id} ({later.kind}) has changed the same people since. "
-                "Undo that first."
-            )
+    if later := in_the_way(db, edit):
+        raise InputError(
+            f"{db.name}: edit {later.id} ({later.kind}) has changed the same people since. "
+            "Undo that first."
+        )
     return edit
 
 

@@ -8,6 +8,7 @@ from lssl_edge.gallery import Gallery
 from lssl_edge.model.matcher import Matcher
 from lssl_edge.synthetic.crops import render_person
 from tests.gallery.people import look_of, stay
+from tests.postgres import postgres, postgres_server  # noqa: F401
 
 FIRST_KEY = 2**62 + 1  # JavaScript's numbers cannot hold it.
 NOON_S = time.time() // 86400 * 86400 - 43200  # yesterday, in UTC

@@ -9,6 +9,7 @@ from tests.people import stripe_model
 from tests.serving import ask, serving
 
 FORGET = "/api/edits/forget", {"person": 1}
+DOOR = {"kind": "line", "name": "in", "camera": "door", "corners": [[0, 0], [1, 1]], "moved": False}
 
 
 @pytest.mark.parametrize(
@@ -44,9 +45,11 @@ def test_a_private_token_is_always_demanded_and_survives_a_restart(shop, address
         assert (len(token) > 20, shop.url.endswith(token)) == (True, True)
         kept = [f for f in state_folder().glob("token-*") if f.read_text() == token]
         assert [file.stat().st_mode & 0o777 for file in kept] == [0o600]
-        for path in ("/", "/?token=wrong", "/api/people", f"/api/people?token={token}"):
+        for path in ("/", "/api/people", f"/api/people?token={token}"):
             assert ask(url, path).status == 401
         assert ask(url, *FORGET, {"Authorization": "Bearer wröng"}).status == 401
+        wrong = ask(url, "/?token=wrong").headers
+        assert (wrong["Location"], wrong["Set-Cookie"]) == ("./#wrong", None)
         cookie = ask(url, f"/?token={token}").headers["Set-Cookie"]
         assert "HttpOnly" in cookie
         for proof in ({"Cookie": cookie.split(";")[0]}, {"Authorization": f"Bearer {token}"}):
@@ -77,13 +80,55 @@ def test_a_wrong_request_is_answered_with_its_cause(shop):
         ("/api/live", None, "no cameras"),
         ("/api/edits/rename", b"{", "JSON object"),
         ("/api/edits/rename", {"person": 1, "name": "a\nb"}, "cannot be a name"),
-        ("/api/edits/split", {"person": 1, "sightings": [shop.misplaced]}, "is not person 1's"),
+        ("/api/edits/split", {"person": 1, "sightings": [shop.misplaced]}, "someone else"),
+        ("/api/edits/forget", {"person": 1, "shown": [{"id": 1, "name": "Al"}]}, "Al has become"),
+        ("/api/edits/undo", {"edit": 7}, "undone already"),
+        ("/api/places/draw", DOOR | {"corners": [[0.5, 0.5]] * 2}, "is flat"),
+        ("/api/places/draw", DOOR | {"corners": [[0, 0], [2, 2]]}, "from 0 to 1"),
+        ("/api/places/draw", DOOR | {"camera": "attic"}, "no camera 'attic'"),
+        ("/api/places/draw", DOOR | {"kind": "exclude"}, "would ignore all"),
         ("/api/search?width=2&height=2", b"pixels", "RGBA"),
         ("/api/search?width=2&height=2", bytes(2**20 + 1), "past the limit"),
     ]:
         response = ask(shop.url, path, body)
         assert (response.status, cause in response.answer["error"]) == (400, True), path
-    assert shop.gallery.history() == []
+    assert shop.gallery.history() == shop.gallery.places() == []
+
+
+def test_one_browser_neither_replaces_nor_undoes_the_work_of_another(shop):
+    assert ask(shop.url, "/api/places/draw", DOOR).status == 200
+    again = ask(shop.url, "/api/places/draw", DOOR | {"camera": "till"})
+    assert "already has a line called in" in again.answer["error"]
+    zone = DOOR | {"kind": "zone", "name": None}
+    assert [ask(shop.url, "/api/places/draw", zone).status for _ in range(2)] == [200, 200]
+    drawn = [(place.kind, place.camera) for place in shop.gallery.places()]
+    assert drawn == [("line", "door"), ("zone", "door"), ("zone", "door")]
+
+    edit = ask(shop.url, "/api/edits/rename", {"person": 1, "name": "Ann"}).answer
+    shop.gallery.role(1, "visitor")
+    assert "Ann has been corrected again" in ask(shop.url, "/api/edits/undo", edit).answer["error"]
+    twin = ask(shop.url, "/api/edits/rename", {"person": 2, "name": "ann"})
+    assert "already called 'Ann'" in twin.answer["error"]
+    twin = ask(shop.url, "/api/enroll?name=ANN&width=2&height=2", bytes(16))
+    assert "already called 'Ann'" in twin.answer["error"]
+
+
+def test_a_dismissal_is_taken_back_after_later_edits_and_that_can_be_undone(shop):
+    shop.gallery.dismiss(3)
+    shop.gallery.role(3, "staff")
+    edit = ask(shop.url, "/api/edits/restore", {"person": 3}).answer
+    assert 3 in shop.gallery
+    assert ask(shop.url, "/api/edits/undo", edit).status == 200
+    assert 3 not in shop.gallery
+
+
+def test_someone_merged_into_a_visit_that_is_under_way_has_not_arrived(shop):
+    def arrivals():
+        return [each["id"] for each in ask(shop.url, "/api/arrivals").answer["arrivals"]]
+
+    assert arrivals()[:3] == [2, 11, 10]
+    shop.gallery.merge(10, 11)
+    assert arrivals()[:3] == [2, 10, 9]
 
 
 def test_people_are_found_by_number_or_by_part_of_a_name(shop):
@@ -95,7 +140,8 @@ def test_people_are_found_by_number_or_by_part_of_a_name(shop):
         "text=person+1": [1],
         "show=named": [4],
         "show=dismissed": [5],
-        "order=sightings&offset=8": [10, 11],
+        "show=staff": [4],
+        "order=sightings&limit=2": [2, 1],
     }.items():
         found = ask(shop.url, f"/api/people?{query}").answer["people"]
         assert [person["id"] for person in found] == expected, query

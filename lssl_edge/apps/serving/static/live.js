@@ -1,77 +1,91 @@
 // Each camera's newest picture, with its boxes and health, and the latest arrivals.
+import { device, get } from "./device.js";
 import { portrait } from "./people.js";
-import { button, clock, counted, fill, get, h, placed, title } from "./ui.js";
-import { editZones, outlines } from "./zones.js";
+import { framed, outlines } from "./picture.js";
+import { address, counted, fill, h, keep, moment, placed, sleep, title } from "./ui.js";
 
 const STATES = {
   starting: ["", "Starting"],
   up: [".good", "Live"],
+  stalled: [".bad", "Stalled"],
   lost: [".bad", "Lost"],
   ended: ["", "Ended"],
 };
-const ARRIVALS = { new: "is new", returned: "is recognised" };
-const RETRY_S = 2;
+const IDLE_S = 0.5;
 
-export async function live(root) {
+export function live(root) {
   const [count, grid, feed] = [h("span.quiet"), h("div.cameras"), h("ol.feed")];
   const arrivals = h("section.card.stack", { hidden: true }, h("h2", {}, "Latest arrivals"), feed);
   fill(root, h("div.row", {}, h("h1", {}, "Live"), count), grid, arrivals);
-  const cameras = [];
-  let [after, listed] = [0, ""];
+  let [after, drawn] = [0, []];
 
   async function update() {
     const now = await get("live", { after });
     after = now.serial;
     count.textContent = `${counted(now.occupancy, "person", "people")} in view`;
-    await Promise.all(now.cameras.map((one, at) => (cameras[at] ??= camera(grid, one))(one)));
-    if (listed !== (listed = JSON.stringify(now.arrivals))) fill(feed, now.arrivals.map(arrival));
-    arrivals.hidden = !now.arrivals.length;
+    keep(
+      grid,
+      now.cameras.map(({ name }) => name),
+      camera,
+    );
+    const placesOf = (one) => drawn.find(({ name }) => name === one.name)?.places ?? [];
+    await Promise.all(now.cameras.map((one, at) => grid.children[at].update(one, placesOf(one))));
     return now.interval_s;
   }
 
-  // Nothing is asked while the tab is hidden, so then the page costs the cameras nothing.
   (async () => {
     while (root.isConnected) {
-      const wait_s = document.hidden ? 0.5 : await update().catch(() => ((after = 0), RETRY_S));
-      await new Promise((resume) => setTimeout(resume, 1000 * wait_s));
+      const wait_s = document.hidden || device.away ? null : await update().catch(() => null);
+      if (wait_s === null) after = 0;
+      if (device.away) {
+        count.textContent = "";
+        for (const card of grid.children)
+          card.update({ state: device.away, message: "No answer from the device." });
+      }
+      await sleep(wait_s ?? IDLE_S);
     }
   })();
+
+  async function load() {
+    drawn = (await get("cameras")).cameras;
+    const latest = (await get("arrivals")).arrivals;
+    keep(feed, latest, arrival);
+    arrivals.hidden = !latest.length;
+  }
+  return { load };
 }
 
-/** Add a camera's card, and return the function that updates it. */
-function camera(grid, { name }) {
-  const [image, areas, boxes, cover] = [h("img", { alt: name }), h("div"), h("div"), h("p")];
-  const [state, figures] = [h("span"), h("small.grow")];
-  const frame = h("div.picture", {}, image, areas, boxes, cover);
-  let latest = null;
-  const zones = button("", "Zones", () => editZones(name, latest));
-  zones.ariaLabel = `Zones of ${name}`;
-  const caption = h("div.row", {}, h("strong", {}, name), state, figures, zones);
-  grid.append(h("section.camera.card", {}, frame, caption));
+/** A camera's card, with the method `update`. */
+function camera(name) {
+  const [image, shapes, boxes, cover] = [h("img", { alt: name, hidden: true }), h("div"), h("div"), h("p")];
+  const [status, figures] = [h("span"), h("small.grow")];
+  const draw = h(
+    "a.button",
+    { href: address("places", { camera: name }), ariaLabel: `Draw on ${name}` },
+    "Draw",
+  );
+  const caption = h("div.row", {}, h("strong", {}, name), status, figures, draw);
   // A link that is replaced between the press and the release would get no click.
   boxes.onpointerdown = ({ target, pointerType }) => {
     if (pointerType === "mouse") target.closest("a")?.click();
   };
 
-  return async ({ view, ...health }) => {
-    const [look, label] = STATES[health.state];
-    const night = health.night && h("span.pill.warn", {}, "No colour");
-    fill(state, h(`span.pill${look}`, {}, label), " ", night);
-    const { processed_fps, camera_fps, delay_s } = health.figures;
+  async function update({ view, state, message, night, fps, camera_fps, delay_s }, places) {
+    const [look, label] = STATES[state];
+    fill(status, h(`span.pill${look}`, {}, label), " ", night && h("span.pill.warn", {}, "No colour"));
+    const rate = camera_fps > 1.2 * fps ? `${fps} of ${camera_fps} fps` : `${fps} fps`;
     figures.textContent =
-      camera_fps === undefined ? "" : `${processed_fps} of ${camera_fps} fps · ${delay_s} s late`;
-    cover.hidden = health.state === "up" || health.state === "ended";
-    cover.textContent = health.message || "Waiting for the first picture…";
+      fps === undefined ? "" : delay_s >= 1 ? `${rate} · ${Math.round(delay_s)} s late` : rate;
+    cover.hidden = state === "up";
+    cover.textContent = state === "ended" ? "Ended" : message || "Waiting for the first picture…";
+    if (places) keep(shapes, [places], (all) => h("div", {}, outlines(all)));
     if (view) {
-      latest = view;
-      image.src = view.picture;
+      Object.assign(image, { src: view.picture, hidden: false });
       await image.decode();
-      frame.style.setProperty("--aspect", view.aspect);
-      fill(areas, outlines(view.areas));
-      fill(boxes, view.boxes.map(box));
     }
-    image.hidden = zones.disabled = !latest;
-  };
+    if (view || state !== "up") fill(boxes, state === "up" && view.boxes.map(box));
+  }
+  return h("section.camera.card", { update }, framed("", image, shapes, boxes, cover), caption);
 }
 
 function box({ box, person, name, state, colour }) {
@@ -79,12 +93,12 @@ function box({ box, person, name, state, colour }) {
   if (person === null)
     return h(`div${look}`, { style: placed(box) }, state !== "undecided" && h("span", {}, state));
   const style = { ...placed(box), "--own": colour };
-  const link = { href: `#person/${person}`, tabIndex: -1, style };
+  const link = { href: address("person", { id: person }), tabIndex: -1, style };
   return h(`a${look}`, link, h("span", {}, name ?? person));
 }
 
-function arrival({ kind, camera, time_s, ...person }) {
-  const what = [h("strong", {}, title(person)), ` ${ARRIVALS[kind]}`];
-  const text = h("span", {}, what, h("small", {}, `${camera} · ${clock(time_s)}`));
-  return h("li", {}, h("a", { href: `#person/${person.id}` }, portrait(person), text));
+function arrival({ is_return, camera, time_s, ...person }) {
+  const what = [h("strong", {}, title(person)), is_return ? " is back" : " arrived"];
+  const text = h("span", {}, what, h("small", {}, `${camera} · ${moment(time_s)}`));
+  return h("li", {}, h("a", { href: address("person", { id: person.id }) }, portrait(person), text));
 }

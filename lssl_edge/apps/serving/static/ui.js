@@ -1,4 +1,4 @@
-// Elements, dialogs, requests and formats that every view uses.
+// Elements, dialogs, addresses and formats that every view uses.
 
 /** An element. Children that are strings become text, so a name can never become markup. */
 export function h(selector, properties = {}, ...children) {
@@ -16,6 +16,21 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Give an element one child for each item. Only changed items are built anew, so nothing flickers. */
+export function keep(element, items, build) {
+  const [old, focused] = [element.built, document.activeElement];
+  const entries = items.map((item) => [JSON.stringify(item), item]);
+  element.built = new Map(entries.map(([key, item]) => [key, old?.get(key) ?? build(item)]));
+  const children = new Set(element.built.values());
+  for (const child of [...element.children]) if (!children.has(child)) child.remove();
+  [...children].forEach(
+    (child, at) =>
+      element.children[at] === child || element.insertBefore(child, element.children[at] ?? null),
+  );
+  if (focused !== document.activeElement)
+    (focused.isConnected ? focused : element.closest("main"))?.focus({ preventScroll: true });
+}
+
 export const button = (look, label, onclick, key) =>
   h(`button${look}`, { type: "button", onclick }, label, key && h("kbd", { ariaHidden: true }, key));
 
@@ -24,53 +39,20 @@ export const empty = (heading, text, ...more) =>
 
 export const picture = (src, alt = "") => h("img.crop", { loading: "lazy", alt, src });
 
-export async function get(path, query = {}) {
-  return request(`${path}?${new URLSearchParams(query)}`);
-}
+export const menu = (ariaLabel, choices) =>
+  h(
+    "select",
+    { ariaLabel },
+    Object.entries(choices).map(([value, text]) => new Option(text, value)),
+  );
 
-export async function post(path, body) {
-  const raw = ArrayBuffer.isView(body);
-  const headers = { "Content-Type": raw ? "application/octet-stream" : "application/json" };
-  return request(path, { method: "POST", headers, body: raw ? body : JSON.stringify(body) });
-}
+export const address = (view, query) => `#${view}?${new URLSearchParams(query)}`;
 
-export class Offline extends Error {}
+/** Put a view's choices in its address, so that Back and a reload keep them. */
+export const remember = (query) =>
+  history.replaceState(null, "", address(location.hash.slice(1).split("?")[0], query));
 
-async function request(path, options) {
-  const response = await fetch(`api/${path}`, options).catch(() => null);
-  document.getElementById("offline").hidden = Boolean(response);
-  if (!response) throw new Offline("The device does not answer.");
-  if (response.status === 401) location.reload(); // to be asked for the token
-  const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
-}
-
-let toastTimer;
-
-export function toast(text, { failed = false, undo = null } = {}) {
-  const element = document.getElementById("toast");
-  element.classList.toggle("failed", failed);
-  fill(element, text && h("span", {}, text), undo && button(".undo", "Undo", undo, "U"));
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => fill(element), 12_000);
-}
-
-/** Make a correction, and offer to undo it. `refresh` shows the result of either. */
-export async function correct(kind, details, message, refresh) {
-  const result = await post(`edits/${kind}`, details);
-  const view = document.querySelector("main > *");
-  const undo = () => takeBack(result.edit, view.isConnected ? refresh : onhashchange);
-  toast(message, { undo: result.edit && undo });
-  await refresh(result);
-}
-
-export async function takeBack(edit, refresh) {
-  toast("");
-  await post("edits/undo", { edit });
-  toast("Undone.");
-  await refresh({});
-}
+export const sleep = (seconds) => new Promise((resume) => setTimeout(resume, 1000 * seconds));
 
 /** A modal dialog. `build` gets the function that closes it with a result; Escape gives null. */
 export function dialog(look, heading, build) {
@@ -89,15 +71,18 @@ export function dialog(look, heading, build) {
   });
 }
 
-/** Whether the user agrees to erase something. Cancel has the focus, and a double click is no yes. */
+/** Whether the user agrees to erase something. Cancel has the focus. */
 export const agreesToErase = (heading, verb, ...content) =>
   dialog("", heading, (close) => [
     content,
     h(
       "footer.row",
       {},
-      button("", "Cancel", () => close(false)),
-      button(".primary.bad", verb, (click) => click.detail > 1 || close(true)),
+      Object.assign(
+        button("", "Cancel", () => close(false)),
+        { autofocus: true },
+      ),
+      button(".primary.bad", verb, () => close(true)),
     ),
   ]);
 
@@ -113,13 +98,17 @@ const format = (options) => {
 };
 export const clock = format({ timeStyle: "medium" });
 export const day = format({ dateStyle: "full" });
-const [minute, date] = [format({ timeStyle: "short" }), format({ month: "short", day: "numeric" })];
+export const shortDay = format({ weekday: "short", day: "numeric" });
+export const minute = format({ timeStyle: "short" });
+const date = format({ month: "short", day: "numeric" });
 export const moment = (time_s) =>
   day(time_s) === day(Date.now() / 1000) ? minute(time_s) : `${date(time_s)}, ${minute(time_s)}`;
 
 export function duration(seconds) {
-  if (seconds < 90) return `${Math.max(Math.round(seconds), 1)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+  const whole = Math.max(Math.round(seconds), 1);
+  if (whole < 60) return `${whole} s`;
+  const [count, units] = whole < 3600 ? [whole, ["min", "s"]] : [Math.round(whole / 60), ["h", "min"]];
+  return `${Math.floor(count / 60)} ${units[0]}${count % 60 ? ` ${count % 60} ${units[1]}` : ""}`;
 }
 
 /** Where a pointer is, in shares of an element's width and height. */
