@@ -1,5 +1,5 @@
 // The page: choose a model, box a person, enrol them, and see who a box shows.
-import { People, cleanName, paint } from "./people.js";
+import { People, checkName, cleanName, paint } from "./people.js";
 import { Stage } from "./stage.js";
 
 const $ = (id) => document.getElementById(id);
@@ -11,6 +11,7 @@ let uncalibrated = false;
 let facing = "environment";
 let work = Promise.resolve();
 let refreshing = false;
+let pointing = false; // at the list of people
 
 /** Tasks run one at a time, as ONNX Runtime requires, and a failure is shown on the page. */
 function queue(task) {
@@ -50,23 +51,34 @@ function runtimeFailed() {
 async function loadModel(file) {
   library ??= await import("./matcher.js").catch(runtimeFailed);
   const bytes = new Uint8Array(await file.arrayBuffer());
+  const text = new TextDecoder("latin1").decode(bytes); // the runtime does not give the metadata
   const loaded = await library.Matcher.load(bytes).catch((error) =>
     /no available backend/.test(error.message) ? runtimeFailed() : null,
   );
-  if (!loaded?.takesPixels) {
-    const isOurs = loaded?.session.outputNames.includes("probe_vector");
+  const fault = faultOf(loaded, text);
+  if (fault) {
     await loaded?.session.release();
-    throw new Error(
-      `${file.name} ${isOurs ? "takes features, not pixels" : "is not an lssl-edge model"}. ` +
-        "Make one with: lssl-edge export MODEL -o pixels.onnx --input pixels",
-    );
+    throw new Error(`${file.name} ${fault}`);
   }
   await matcher?.session.release();
   matcher = loaded;
   for (const photo of people.photos) photo.vector = await embed("gallery", photo.crop);
-  uncalibrated = new TextDecoder("latin1").decode(bytes).includes('"calibrated": false');
+  uncalibrated = text.includes('"calibrated": false');
   const caveat = uncalibrated ? " (uncalibrated, so the closest person is shown)" : "";
   $("model-name").textContent = file.name + caveat;
+}
+
+/** Why a file cannot be used, as the command line tells it, or nothing. */
+function faultOf(loaded, text) {
+  const remedy = "lssl-edge export MODEL -o pixels.onnx --input pixels";
+  const format = text.match(/lssl_edge\.format_version\x12[^](\d+)/)?.[1];
+  if (format > 1) return `has the newer format ${format}. Use the page of the release that made it.`;
+  if (!loaded) return "is truncated, or is not an ONNX file. Copy or export it again.";
+  if (text.includes("lssl_edge.embedder"))
+    return `is an embedder, for trackers. Export its model again: ${remedy}`;
+  if (!format || !text.includes("lssl_edge.info"))
+    return `has no lssl-edge metadata: it is another kind of model, or truncated. Run: ${remedy}`;
+  if (!loaded.takesPixels) return `takes features, not pixels. Run: ${remedy}`;
 }
 
 const embed = (side, crop) => matcher.embed(side, library.pixels(crop));
@@ -94,32 +106,46 @@ function startWebcam() {
 async function showMatches() {
   const crop = stage.crop();
   const probe = matcher && crop && (await embed("probe", crop));
-  const needed = library?.threshold(people.all.size, Number($("false-accept").value));
+  const neededAt = (rate) => library?.threshold(people.all.size, Number(rate.value));
+  const needed = neededAt($("false-accept"));
+  // Rounding must not lift a refused match to the threshold.
+  const shown = (value) =>
+    (value < needed ? Math.min(value, needed.toFixed(2) - 0.01) : value).toFixed(2);
   const vectors = (photos) => photos.map((photo) => photo.vector);
   const ranking = [...people.all]
     .map((one) => ({ ...one, value: probe && library.evidence(probe, vectors(one.photos)) }))
     .sort((a, b) => b.value - a.value);
   const known = Boolean(probe) && ranking[0]?.value >= needed;
-  // On a live picture, rows would otherwise move from under the pointer or lose the focus.
-  const inUse = stage.live && $("people").matches(":hover, :has(:focus-visible)");
+  const inUse = stage.live && pointing; // rows would move from under the pointer
+  const focused = document.activeElement;
 
   ranking.forEach(({ row, value }, place) => {
     // Moving a row that is in place already would swallow a click on its button.
     if (!inUse && $("people").children[place] !== row) $("people").children[place].before(row);
     row.classList.toggle("match", known && place === 0);
     row.querySelector("data").value = probe ? value : "";
-    row.querySelector("data").textContent = probe ? value.toFixed(1) : "";
+    row.querySelector("data").textContent = probe ? shown(value) : "";
     row.querySelector("progress").value = probe ? 0.5 + (value - needed) / 12 : 0;
   });
-  let [verdict, hint] = ["", "Drag a box around a person, from head to foot."];
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // its row moved
+  let [verdict, hint, looser] = ["", "Drag a box around a person, from head to foot.", null];
   if (stage.asking) hint = "Waiting for the camera. Answer the browser's question, or cancel.";
   else if (!matcher) hint = "Choose a model to begin.";
   else if (crop && !ranking.length) hint = "Nobody is enrolled yet. Give this person a name.";
   else if (crop) {
     const [{ name, value }] = ranking;
     verdict = known ? name : uncalibrated ? `Closest: ${name}` : "unknown";
-    hint = `Evidence ${value.toFixed(1)} for ${name}; a match needs ${needed.toFixed(1)}.`;
+    hint = `Evidence ${shown(value)} for ${name}; a match needs ${needed.toFixed(2)}.`;
+    if (!known && !uncalibrated) {
+      looser = [...$("false-accept").options].findLast((rate) => value >= neededAt(rate));
+      hint += looser ? " A looser rate would name them." : " More photos of each person help.";
+    }
   }
+  $("looser").hidden = !looser;
+  $("looser").value = looser?.value ?? "";
+  // New text under a pressed pointer would swallow the click.
+  const offer = `Allow ${looser?.text.replace("time", "mistake")}`;
+  if ($("looser").textContent !== offer) $("looser").textContent = offer;
   $("verdict").textContent = $("box").dataset.label = verdict;
   $("hint").textContent = hint;
   document.body.classList.toggle("known", known);
@@ -158,9 +184,20 @@ $("switch").onclick = () => {
 };
 $("whole").onclick = () => stage.selectAll();
 $("false-accept").onchange = refresh;
+$("looser").onclick = () => {
+  $("false-accept").value = $("looser").value;
+  refresh();
+};
+// Unlike :hover, this ends when a finger lifts.
+$("people").onpointerenter = () => (pointing = true);
+$("people").onpointerleave = () => (pointing = false);
 
 // The picture stands still while a name is typed, so that the person who was seen is enrolled.
-$("name").onfocus = $("name").oninput = () => (stage.held = true);
+$("name").onfocus = $("name").oninput = () => {
+  stage.held = true;
+  checkName($("name"));
+};
+$("resume").onclick = endNaming;
 $("name").onblur = () => (stage.held &&= $("name").value !== "");
 $("name").addEventListener("keydown", ({ key }) => key === "Escape" && endNaming());
 $("enrolment").onsubmit = (event) => {
@@ -172,6 +209,7 @@ $("enrolment").onsubmit = (event) => {
 
 function endNaming() {
   $("name").value = "";
+  checkName($("name"));
   stage.held = false;
 }
 

@@ -24,7 +24,7 @@ export class People {
   }
 
   #named(name) {
-    return [...this.all].find((person) => person.name === name);
+    return [...this.all].find((person) => alike(person.name, name));
   }
 
   #add(name) {
@@ -47,14 +47,23 @@ export class People {
     this.all.delete(person);
     person.row.remove();
     this.#forgotten = person;
-    $("forgotten").hidden = false;
-    $("forgotten").firstElementChild.textContent = `${person.name} is forgotten.`;
+    this.#tell(`${person.name} is forgotten.`);
   }
 
   #restore() {
-    for (const photo of this.#forgotten?.photos ?? []) this.enrol(this.#forgotten.name, photo);
+    if (!this.#forgotten) return;
+    const { name, photos } = this.#forgotten;
+    let free = name; // whoever has been given the name meanwhile is someone else
+    for (let number = 2; this.#named(free); number++) free = `${name} (${number})`;
+    for (const photo of photos) this.enrol(free, photo);
     this.#forgotten = null;
-    $("forgotten").hidden = true;
+    this.#tell(free === name ? "" : `Someone else is ${name} now, so they are back as ${free}.`);
+  }
+
+  #tell(text) {
+    $("forgotten").hidden = !text;
+    $("forgotten").firstElementChild.textContent = text;
+    $("undo").hidden = !this.#forgotten;
   }
 
   /** Nothing changes until Save. */
@@ -71,10 +80,7 @@ export class People {
     });
     $("tiles").replaceChildren(...tiles);
     field.value = person.name;
-    field.oninput = () => {
-      const taken = (this.#named(cleanName(field)) ?? person) !== person;
-      field.setCustomValidity(taken ? "Someone else has this name." : "");
-    };
+    field.oninput = () => checkName(field, (this.#named(cleanName(field)) ?? person) !== person);
     field.oninput();
     $("editing").onsubmit = () =>
       this.act(() => {
@@ -86,7 +92,16 @@ export class People {
   }
 }
 
-export const cleanName = (field) => field.value.trim().normalize();
+export const cleanName = (field) => field.value.trim().replace(/\s+/g, " ").normalize();
+
+const alike = (one, other) => one.toLowerCase() === other.toLowerCase();
+
+/** Keep a form from being sent with a name that would be misread. */
+export function checkName(field, taken = false) {
+  let fault = taken ? "Someone else has this name." : "";
+  if (alike(cleanName(field), "unknown")) fault = "That is what strangers are called. Choose another.";
+  field.setCustomValidity(fault);
+}
 
 export function paint(canvas, crop) {
   Object.assign(canvas, { width: crop.width, height: crop.height });

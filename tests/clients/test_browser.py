@@ -1,5 +1,6 @@
 """The page in Chromium, used with the mouse as a person would."""
 
+import re
 import shutil
 import subprocess
 from base64 import b64encode
@@ -115,12 +116,7 @@ def test_its_matcher_agrees_with_python_on_the_feature_graph(site, page):
 
 def test_a_person_is_boxed_in_a_photo_known_on_the_webcam_and_forgotten(site, page):
     name, verdict = "<b>Zoë</b>", page.locator("#verdict")
-    choose(page, "#model", site.model("features"))
-    expect(page.get_by_role("alert")).to_contain_text("takes features, not pixels")
-    choose(page, "#model", site.folder / "gallery.npy")
-    expect(page.get_by_role("alert")).to_contain_text("gallery.npy is not an lssl-edge model")
     choose(page, "#model", site.model("pixels"))
-    expect(page.get_by_role("alert")).to_be_hidden()
 
     drop = """bytes => {
         const dataTransfer = new DataTransfer();
@@ -138,7 +134,7 @@ def test_a_person_is_boxed_in_a_photo_known_on_the_webcam_and_forgotten(site, pa
 
     page.get_by_role("button", name="Use webcam").click()
     expect(page.get_by_role("button", name="Stop webcam")).to_be_visible()
-    page.get_by_role("button", name="Select whole picture").click()
+    page.get_by_role("button", name="Select all").click()
     expect(verdict).to_have_text("unknown")
     drag_around_the_person(page)
     expect(verdict).to_have_text(name)
@@ -184,10 +180,86 @@ def test_people_are_edited_and_forgotten_one_at_a_time_on_a_narrow_screen(
     expect(page.locator("#verdict")).to_contain_text("Anna")
 
 
+def test_each_wrong_model_is_told_its_own_cause(cli, site, page, tmp_path):
+    whole, version = site.model("pixels").read_bytes(), b"lssl_edge.format_version\x12\x01"
+    cli("export", site.model("pixels"), "-o", tmp_path / "reid.onnx", "--embedder", "unit")
+    for content, cause in [
+        (site.model("features").read_bytes(), "takes features, not pixels"),
+        (whole[: len(whole) // 2], "is truncated, or is not an ONNX file"),
+        ((tmp_path / "reid.onnx").read_bytes(), "is an embedder"),
+        (whole.replace(version + b"1", version + b"2"), "has the newer format 2"),
+        (whole.replace(b"lssl_edge.", b"some_else."), "has no lssl-edge metadata"),
+    ]:
+        choose(page, "#model", {"name": "m.onnx", "mimeType": "", "buffer": content})
+        expect(page.get_by_role("alert")).to_contain_text(f"m.onnx {cause}")
+    choose(page, "#model", site.model("pixels"))
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_no_name_comes_to_mean_two_people_or_a_stranger(site, page):
+    _, _, gallery = site.arguments("pixels", "png")
+    choose(page, "#model", site.model("pixels"))
+    choose(page, "#open", gallery / "0.png")
+    for name in (" Unknown", "Ann", "ann"):
+        enrol(page, name)
+    page.get_by_role("button", name="Forget").click()
+    choose(page, "#open", gallery / "1.png")
+    enrol(page, "Ann")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("#people li div")).to_have_text(["Ann 1 photo", "Ann (2) 2 photos"])
+    expect(page.get_by_role("status").first).to_contain_text("they are back as Ann (2)")
+    page.get_by_role("button", name="Edit").first.click()
+    page.get_by_label("Rename to").fill("unknown")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+
+
+def test_a_near_miss_shows_less_than_is_needed_and_offers_the_rate_that_names_it(site, page):
+    _, probes, gallery = site.arguments("pixels", "png")
+    choose(page, "#model", site.model("pixels"))
+    choose(page, "#open", gallery / "0.png")
+    enrol(page, "Ann")
+    choose(page, "#open", probes / "0.png")
+    rate = 10 ** -(ranking(page)["Ann"] + 1e-6)
+    page.locator("option").last.evaluate("(option, rate) => option.value = rate", rate)
+    page.locator("#false-accept").select_option(index=2)
+    expect(page.locator("#verdict")).to_have_text("unknown")
+    shown, needed = map(float, re.findall(r"\d+\.\d+", page.inner_text("#hint")))
+    assert needed - shown == pytest.approx(0.01)
+    page.get_by_role("button", name="Allow 1 mistake in 100").click()
+    expect(page.locator("#verdict")).to_have_text("Ann")
+    expect(page.locator("#false-accept")).to_have_value("0.01")
+
+
+def test_on_a_phone_the_answer_is_in_view_and_a_tap_freezes_nothing(chromium, address, site):
+    phone = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+    with watched_page(chromium, address, **phone) as (page, _):
+        page.evaluate(SCRIPTED_CAMERA)
+        choose(page, "#model", site.model("pixels"))
+        choose(page, "#open", site.arguments("pixels", "png")[2] / "0.png")
+        expect(page.locator("#enrol")).to_be_in_viewport(ratio=1)
+        page.get_by_role("button", name="Use webcam").tap()
+        page.evaluate("answers.pop()()")
+        expect(page.get_by_role("button", name="Stop webcam")).to_be_visible()
+        page.get_by_role("button", name="Select all").tap()
+        for colour, is_shown in (("red", lambda red: red > 200), ("blue", lambda red: red < 50)):
+            page.evaluate("given => colour = given", colour)
+            wait_until(lambda test=is_shown: test(page.locator("#selection").evaluate(RED_OF)))
+            page.locator("#name").fill(colour)
+            page.locator("#enrol").tap()
+        expect(page.locator("#people .name")).to_have_text(["blue", "red"])
+        page.locator("#name").fill("never mind")
+        page.get_by_role("button", name="Resume").tap()
+        page.locator("#people .name").first.tap()
+        page.evaluate("colour = 'red'")
+        expect(page.locator("#people .name")).to_have_text(["red", "blue"])
+
+
 def warns_before_leaving(page):
     return not page.evaluate('dispatchEvent(new Event("beforeunload", { cancelable: true }))')
 
 
+RED_OF = "canvas => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[0]"
 SCRIPTED_CAMERA = """() => {
     const canvas = Object.assign(document.createElement("canvas"), { width: 64, height: 48 });
     const context = canvas.getContext("2d");
@@ -223,13 +295,12 @@ def test_the_camera_stalls_nothing_and_enrols_who_was_there_before_the_typing(si
         page.evaluate("answers.pop()()")
         expect(page.get_by_role("button", name="Stop webcam")).to_be_visible()
     assert page.evaluate("asked") == ["environment", "environment", "user"]
-    page.get_by_role("button", name="Select whole picture").click()
+    page.get_by_role("button", name="Select all").click()
     page.get_by_label("Name", exact=True).click()
     page.evaluate("colour = 'blue'")
     page.keyboard.type("Red\n", delay=150)
-    red_of = "canvas => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[0]"
-    assert page.locator("li", has_text="Red").locator("canvas").evaluate(red_of) > 200
-    wait_until(lambda: page.locator("#picture").evaluate(red_of) < 50)
+    assert page.locator("li", has_text="Red").locator("canvas").evaluate(RED_OF) > 200
+    wait_until(lambda: page.locator("#picture").evaluate(RED_OF) < 50)
 
 
 @pytest.mark.parametrize("missing", ["**/*.wasm", "**/*.mjs"])
