@@ -115,10 +115,16 @@ def _print(names: list[str], matches: "list[list[Match]]", size: int, needed: fl
     for name, best in zip(names, matches, strict=True):
         say(name)
         scored = any(found.score is not None for found in best)  # A gallery's people have none.
+        labelled = scored and any(found.person for found in best)
         rows = []
         for rank, found in enumerate(best, 1):
-            figures = [f"{each:.2f}" for each in (found.score, found.evidence) if each is not None]
-            rows.append((rank, *figures, "yes" if found.evidence >= needed else "no", found.name))
-        print_table(("rank", *["score"] * scored, "evidence", "accepted", "match"), rows)
+            accepted = found.evidence >= needed
+            # Rounding must not lift a refused match to the threshold.
+            shown = found.evidence if accepted else min(found.evidence, round(needed, 2) - 0.01)
+            figures = [f"{each:.2f}" for each in (found.score, shown) if each is not None]
+            who = [*[found.person or ""] * labelled, found.name]
+            rows.append((rank, *figures, "yes" if accepted else "no", *who))
+        heads = (*["score"] * scored, "evidence", "accepted", *["person"] * labelled, "match")
+        print_table(("rank", *heads), rows)
         say("")
     say(f"Among {size:,}, a match is accepted at evidence {needed:.2f} or more.")

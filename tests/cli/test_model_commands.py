@@ -60,9 +60,9 @@ def test_both_kinds_of_model_find_the_same_matches(run):
     for model in ("model.onnx", "small.onnx"):
         result = run("match", model, PROBE, "crops", "--top", 3, "--json")
         found = as_json(result)
-        assert [match["person"] for match in found["matches"]] == ["person003"] * 3
-        assert found["gallery_size"] == 48
-        assert found["threshold"] == pytest.approx(np.log10(4800))
+        people = [match["person"] for match in found["matches"]]
+        assert (people[0], len(set(people)), found["gallery_size"]) == ("person003", 3, 12)
+        assert found["threshold"] == pytest.approx(np.log10(1200))
         assert "broken.png" in result.stderr
 
 
