@@ -1,6 +1,7 @@
 """`lssl-edge evaluate`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from textwrap import fill
 from typing import Annotated, Any
@@ -138,20 +139,19 @@ def _score_tracks(tracks: list[Path], truths: list[Path], json: bool) -> None:
 
 
 def _print_result(result: dict[str, Any]) -> None:
-    from lssl_edge.evaluation.findings import findings
-    from lssl_edge.evaluation.summary import difference_table, figure_table, headline
+    from lssl_edge.evaluation.summary import difference_table, figure_table, headline, plain_table
 
+    wrapped = partial(fill, width=_WIDTH, break_on_hyphens=False, break_long_words=False)
+    if result["comparison"]:
+        say(wrapped(f"{result['comparison']} The verdict is on {result['method']}."))
+    say(f"{result['verdict']['title']}.\n{wrapped(result['verdict']['text'])}")
     for warning in result["warnings"]:
-        say(f"warning: {warning}")
-    _print_figures(headline(result), figure_table(result))
-    sentences = [*findings(result), result["verdict"]["text"]]
+        say(wrapped(f"warning: {warning}"))
+    _print_figures("", plain_table(result))
+    _print_figures(f"\n{headline(result)}", figure_table(result))
     if result["differences"]:
         say("")
         _print_figures(*difference_table(result))
-        sentences.insert(0, f"{result['comparison']} The rest is about {result['method']}.")
-    say("")
-    for sentence in sentences:
-        say(fill(f"- {sentence}", _WIDTH, subsequent_indent="  ", break_on_hyphens=False))
     for note in result["notes"][len(result["warnings"]) :]:
         say(f"note: {note}")
 

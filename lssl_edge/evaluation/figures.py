@@ -25,6 +25,7 @@ LABELS = {
     "strangers_named_by_rule": "strangers named by match (promised 1)",
     "named_at_1": "best case: named at 1% false accepts",
     "named_at_10": "best case: named at 10% false accepts",
+    "missed_at_2": "missed matches at evidence 2",
     "false_matches_at_2": "false matches at evidence 2 (promised 1)",
     "false_matches_at_3": "false matches at evidence 3 (promised 0.1)",
 }
@@ -98,6 +99,7 @@ class Trial:
             shares["accuracy"] = self.accuracy
         if self.separation:
             shares |= {"eer": self.separation.equal_error_rate, "auc": self.separation.area}
+            shares["missed_at_2"] = (self.separation.same_evidence < 2).mean()
             rates = dict(zip(EVIDENCE_LEVELS, self.separation.false_matches, strict=True))
             shares |= {f"false_matches_at_{level}": rates[level] for level in (2, 3)}
         return {key: 100 * float(shares[key]) for key in LABELS if key in shares}

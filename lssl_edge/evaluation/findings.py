@@ -1,52 +1,108 @@
 """What an evaluation's figures come to, in sentences for the terminal and the report."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from scipy.special import stdtrit
 
 from lssl_edge.evaluation.figures import LABELS, Trial, paired_difference
+from lssl_edge.evaluation.protocols import Plan
 from lssl_edge.model.evidence import MATCH_FALSE_ACCEPT
+from lssl_edge.model.metadata import STARTER
 
 _KEPT_WITHIN = 2  # A measured rate may be this many times the promised one.
+_MENDABLE_WITHIN = 5  # Up to this many times, 0.7 more evidence would keep the promise.
 _ENOUGH_PAIRS = 500  # Evidence 2 then promises five false matches.
 _CLEAR_LEAD = 0.975  # a quantile of Student's t: two standard errors, and more for few trials
+_CLEAR_GAP = 1.645  # standard errors: luck gives a lead as large 1 time in 20
+_GUESSING_EER = 35  # Guessing gives 50, and starter 17 on VIPeR.
 
 
-def verdict(result: dict[str, Any], trials: list[Trial], on_training_data: bool) -> tuple[str, str]:
-    """Whether the first method's strangers match as seldom as `evidence` promises.
+class Verdict(NamedTuple):
+    """docs/evaluation.md lists the grades and outcomes."""
 
-    Gives `kept`, `strict`, `broken` or `unknown`, and a sentence.
-    """
-    if on_training_data:
-        return "unknown", "A model's training data cannot show how far to trust it."
+    grade: str
+    outcome: str
+    title: str
+    text: str
+
+
+def verdict(result: dict[str, Any], trials: list[Trial], plan: Plan) -> Verdict:
+    """Whether the first method beats `starter`, and matches strangers as seldom as it promises."""
+    if plan.on_training_data:
+        text = "A model does far better on its training data than on new people."
+        return Verdict("unknown", "unknown", "No verdict: it was trained on this data", text)
+    outcome, promise = _promise(result, trials)
+    lead, finds = _lead_over_starter(result, plan.cases())
+    text = f"{finds} {promise}"
+    check = f"{finds} Check that the training labels are right, and are from these cameras."
+    if outcome != "unknown" and result["eer"] > _GUESSING_EER:
+        return Verdict("bad", "poor", "Bad: little better than guessing", check)
+    if outcome == "broken":
+        worst = max(result["false_matches_at_2"], result.get("strangers_named_by_rule", 0))
+        if worst <= _MENDABLE_WITHIN and lead is not None and lead > _CLEAR_GAP:
+            title = "Doubtful: better than starter, but strangers match too often"
+            return Verdict("doubtful", outcome, title, text)
+        return Verdict("bad", outcome, "Bad: strangers match too often", f"{promise} {finds}")
+    if result["method"] == STARTER:
+        return Verdict(
+            "doubtful", outcome, "Untrained: this is what your own model must beat", text
+        )
+    if lead is not None and lead < -_CLEAR_GAP:
+        return Verdict("bad", "poor", "Bad: worse than the untrained starter", check)
+    if lead is not None and lead <= _CLEAR_GAP:
+        title = "Doubtful: not clearly better than the untrained starter"
+        return Verdict("doubtful", outcome, title, check if lead < 0 else text)
+    if outcome == "unknown" and lead is None:
+        return Verdict("unknown", outcome, "No verdict: too few pairs", text)
+    if outcome == "unknown":
+        return Verdict("doubtful", outcome, "Doubtful: better than starter, on few pairs", text)
+    title = "strangers seldom match" if lead is None else "better than the untrained starter"
+    return Verdict(
+        "good", outcome, f"Good: {title}" + ", but cautious" * (outcome == "strict"), text
+    )
+
+
+def _lead_over_starter(result: dict[str, Any], cases: int) -> tuple[float | None, str]:
+    """In standard errors of two shares of `cases`, since further trials add no further people."""
+    key = "accuracy" if "accuracy" in result else "rank1"
+    own = result[key]
+    said = (
+        f"It decides {own:.1f}% of pairs rightly"
+        if key == "accuracy"
+        else f"It puts the right person first {own:.1f}% of the time"
+    )
+    if not result["starter"]:
+        return None, f"{said}."
+    other = result["starter"][key]["mean"]
+    error = ((own * (100 - own) + other * (100 - other)) / cases) ** 0.5
+    return (own - other) / max(error, 1e-9), f"{said}, and starter {other:.1f}%."
+
+
+def _promise(result: dict[str, Any], trials: list[Trial]) -> tuple[str, str]:
+    """`kept`, `strict`, `broken` or `unknown`, and what that means for strangers and for misses."""
     counts = [trial.separation.different_pairs for trial in trials if trial.separation]
     # Folds have pairs of their own, while other trials draw on the same ones.
     pairs = sum(counts) if "accuracy" in result else max(counts, default=0)
     if pairs < _ENOUGH_PAIRS or "false_matches_at_2" not in result:
-        return (
-            "unknown",
-            "There are too few pairs to tell whether strangers match as seldom as promised. "
-            "Test on more people.",
+        return "unknown", "There are too few pairs to tell how often strangers match. Add people."
+    share, named = result["false_matches_at_2"], result.get("strangers_named_by_rule")
+    of_pairs = f"{share:.2f}% of pairs of different people reach evidence 2, where 1% is promised"
+    if named is None:
+        said = f"{of_pairs}, and {result['missed_at_2']:.1f}% of true pairs are missed."
+    else:
+        missed = 100 - result["named_by_rule"]
+        said = (
+            f"'match' gives a name to {named:.1f}% of strangers, where {MATCH_FALSE_ACCEPT:.0%} is "
+            f"promised, and misses enrolled people {missed:.1f}% of the time."
         )
-    share = result["false_matches_at_2"]
-    measured = f"{share:.2f}% of pairs of different people reach evidence 2, where 1% is promised"
-    named = result.get("strangers_named_by_rule", 0)
     remedy = "Train on more people from this site, or lower --false-accept."
+    if (named or 0) > _KEPT_WITHIN * 100 * MATCH_FALSE_ACCEPT:
+        return "broken", f"{said} {remedy}"
     if share > _KEPT_WITHIN:
-        return "broken", f"Strangers match too often: {measured}. {remedy}"
-    if named > _KEPT_WITHIN * 100 * MATCH_FALSE_ACCEPT:
-        return (
-            "broken",
-            f"Strangers match too often: {named:.1f}% of their samples get a name, where "
-            f"{MATCH_FALSE_ACCEPT:.0%} is promised. {remedy}",
-        )
+        return "broken", f"{of_pairs}. {remedy}"
     if share < 1 / _KEPT_WITHIN:
-        return (
-            "strict",
-            f"The model is too cautious on this data: {measured}. So it misses matches that a "
-            "higher --false-accept would find.",
-        )
-    return "kept", f"The promise is kept on this data, to a factor of two: {measured}."
+        return "strict", f"{said} A higher --false-accept would miss fewer."
+    return "kept", said
 
 
 def winner(result: dict[str, Any]) -> str | None:
@@ -66,38 +122,3 @@ def winner(result: dict[str, Any]) -> str | None:
         return f"No method wins. {best} and {second} are within the luck of the split: {gap}."
     ahead = f"ahead in {lead['higher']} of {result['trials']} {unit}"
     return f"{best} wins: {gap} for {second}, and {ahead}."
-
-
-def findings(result: dict[str, Any]) -> list[str]:
-    """What a user of the first method will get; the plainest first."""
-    found = []
-    if "named_by_rule" in result:
-        # The rule can pass the best case, but only by naming more strangers than that may.
-        best_case = (
-            f"If 1% of those may get one, the best case is {result['named_at_1']:.1f}%, at a "
-            "threshold chosen in hindsight."
-            if result["named_at_1"] >= result["named_by_rule"]
-            else f"Held to 1% of those in hindsight, it would name {result['named_at_1']:.1f}%."
-        )
-        found.append(
-            f"With {result['enrolled']} people enrolled and strangers about, 'match' names "
-            f"{result['named_by_rule']:.1f}% of their samples rightly at its default "
-            f"--false-accept {MATCH_FALSE_ACCEPT}, and gives a name to "
-            f"{result['strangers_named_by_rule']:.1f}% of strangers' samples. {best_case}"
-        )
-    if "rank1" in result:
-        found.append(
-            f"In a search among {result['gallery']:,} samples, the right person comes first "
-            f"{result['rank1']:.1f}% of the time, and in the first five {result['rank5']:.1f}%."
-        )
-    if "timed" in result:
-        found.append(
-            "When the cameras and times count as well as looks, the right person comes first "
-            f"{result['timed']['rank1']:.1f}% of the time."
-        )
-    if "accuracy" in result:
-        found.append(
-            f"{result['accuracy']:.1f}% of pairs are decided rightly, at a threshold that was "
-            "chosen on the other folds."
-        )
-    return found

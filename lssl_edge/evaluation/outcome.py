@@ -9,6 +9,7 @@ from lssl_edge.base.files import PathLike
 from lssl_edge.evaluation.figures import Trial, by_figure, paired_difference, spread
 from lssl_edge.evaluation.findings import verdict, winner
 from lssl_edge.evaluation.protocols import Plan
+from lssl_edge.model.metadata import STARTER
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,6 +22,8 @@ class Evaluation:
     """What to bear in mind when reading the figures."""
     _plan: Plan
     _trials: dict[str, list[Trial]]
+    _starter: list[Trial] | None = None
+    _model: dict[str, str] | None = None
 
     @property
     def figures(self) -> dict[str, float]:
@@ -51,10 +54,9 @@ class Evaluation:
             "method": first,
             **figures,
             **extras,
-            "methods": {
-                name: {key: spread(each) | {"trials": each} for key, each in own.items()}
-                for name, own in values.items()
-            },
+            "model": self._model,
+            "methods": {name: _spreads(trials) for name, trials in self._trials.items()},
+            "starter": _spreads(self._starter) if self._starter else None,
             "differences": {
                 name: {
                     key: paired_difference(each, values[first][key])
@@ -67,18 +69,20 @@ class Evaluation:
             "notes": list(self.notes),
             "warnings": list(self._plan.warnings),
         }
-        outcome, text = verdict(result, self._trials[first], self._plan.on_training_data)
-        return result | {
-            "verdict": {"outcome": outcome, "text": text},
-            "comparison": winner(result),
-        }
+        judged = verdict(result, self._trials[first], self._plan)
+        return result | {"verdict": judged._asdict(), "comparison": winner(result)}
 
     def write_report(self, folder: PathLike) -> None:
         """Write `report.html`, which needs no other file, and its figures as CSV, into `folder`."""
         from lssl_edge.evaluation.report.page import write_report
 
-        write_report(folder, self.to_dict(), self._plan.dataset, self._plan.splits, self._trials)
+        trials = self._trials | ({STARTER: self._starter} if self._starter else {})
+        write_report(folder, self.to_dict(), self._plan.dataset, self._plan.splits, trials)
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{key}={value:.2f}" for key, value in self.figures.items())
         return f"Evaluation({self.protocol}: {figures})"
+
+
+def _spreads(trials: list[Trial]) -> dict[str, Any]:
+    return {key: spread(each) | {"trials": each} for key, each in by_figure(trials).items()}

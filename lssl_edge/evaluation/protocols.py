@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from lssl_edge.base.arrays import Ints
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike
-from lssl_edge.base.labels import Pairs
+from lssl_edge.base.labels import Labels, Pairs
 from lssl_edge.datasets import Dataset, Role
 from lssl_edge.datasets.splits import read_splits
 from lssl_edge.evaluation import splits as make
@@ -26,7 +27,20 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     """Why the figures may be better than those of real use."""
     on_training_data: bool = False
-    """Whether a finished model seems to have been trained on the very data that tests it."""
+    """Whether a finished model was trained on enough of the test data to spoil its figures."""
+
+    def scored_rows(self) -> Ints:
+        """The rows that any trial gives a model to compare."""
+        if isinstance(self.dataset.labels, Pairs):
+            return np.union1d(self.dataset.labels.first, self.dataset.labels.second)
+        return np.unique(np.concatenate([np.r_[one.probes, one.gallery] for one in self.splits]))
+
+    def cases(self) -> int:
+        """What a figure's luck depends on: each sought person in each camera, or each pair."""
+        probes = np.unique(np.concatenate([split.probes for split in self.splits]))
+        if not isinstance(labels := self.dataset.labels, Labels):
+            return len(probes)
+        return len(np.unique(np.c_[labels.person, labels.camera][probes], axis=0))
 
 
 def plan_trials(

@@ -12,6 +12,7 @@ from lssl_edge.base.files import PathLike
 from lssl_edge.base.labels import Labels
 from lssl_edge.base.progress import Progress, silent
 from lssl_edge.datasets import Dataset, Role
+from lssl_edge.datasets.hashes import rows_among
 from lssl_edge.datasets.images import map_images
 from lssl_edge.datasets.load import as_dataset
 from lssl_edge.evaluation.figures import Trial
@@ -28,13 +29,7 @@ from lssl_edge.training import Recipe, describe_files, fit_model
 MatcherFor = Callable[[Split], Matcher]
 
 _MOST_TRIALS = 10_000  # the papers run 100
-# From each count's key in a data set's summary to its key in a model's `training`.
-_TRAINING_COUNTS = {
-    "samples": "samples",
-    "people": "people",
-    "tracks": "tracks",
-    "same_pairs": "similar_pairs",
-}
+_TOLERATED_TRAINING = 0.05  # of the test people: they can lift a figure by 5 points at most
 
 
 def evaluate(
@@ -55,7 +50,7 @@ def evaluate(
 
     Each trial trains by `recipe`, once for each of `methods` if they are given, and scores the
     exported graph. With `model` nothing is trained, and all of `data` is for testing. `seed` fixes
-    the splits and the draws; `splits` names a file of your own.
+    the splits and the draws; `splits` names a file of your own. Images are also given to `starter`.
     """
     _check_numbers(trials, seed)
     if model is not None and (recipe or methods or tracks_only):
@@ -79,16 +74,22 @@ def evaluate(
     if matcher is None:
         samples = describe_dataset(dataset, recipe, progress)
         trainers = {name: trainer(samples, each, load) for name, each in recipes.items()}
-        return run_plan(make_plan(samples.dataset), samples, trainers, progress)
+        evaluation = run_plan(make_plan(samples.dataset), samples, trainers, progress)
+        return _with_starter(evaluation, samples, recipe, progress)
     if splits is None and dataset.roles is not None and (dataset.roles != Role.TRAIN).any():
         dataset = dataset.take(dataset.roles != Role.TRAIN)
-    samples = describe_dataset(dataset, _describer_of(matcher, dataset), progress)
+    describer = _describer_of(matcher, dataset)
+    samples = describe_dataset(dataset, describer, progress)
     plan = make_plan(samples.dataset)
-    if model != STARTER:
-        plan = _with_training_warning(plan, matcher.info)
     _note_unknown_cameras(plan, matcher.info)
-    name = STARTER if model == STARTER else "model"
-    return run_plan(plan, samples, {name: lambda _: matcher}, progress)
+    if model == STARTER:
+        return run_plan(plan, samples, {STARTER: lambda _: matcher}, progress)
+    file = "model" if isinstance(model, bytes) else str(model)
+    plan.warnings.extend(f"{file}: {text.rstrip('.')}" for text in matcher.info.warnings)
+    plan = _with_training_warning(plan, matcher.info)
+    evaluation = run_plan(plan, samples, {"model": lambda _: matcher}, progress)
+    facts = {"file": file, "fingerprint": matcher.info.fingerprint}
+    return _with_starter(replace(evaluation, _model=facts), samples, describer, progress)
 
 
 def describe_dataset(
@@ -151,23 +152,43 @@ def run_plan(
     return Evaluation(plan.protocol, (*plan.warnings, *plan.notes), plan, trials)
 
 
+def _with_starter(
+    evaluation: Evaluation, samples: Samples, described_by: Recipe | None, progress: Progress
+) -> Evaluation:
+    """Add `starter`'s figures on the same splits, if the samples are images."""
+    plan, paths, starter = evaluation._plan, samples.dataset.paths, Matcher(STARTER)
+    if paths is None:
+        return evaluation
+    recipe = _describer_of(starter, plan.dataset)
+    assert recipe is not None
+    if described_by is None or described_by.encoder != recipe.encoder:
+        rows = plan.scored_rows()
+        features = np.zeros((len(paths), starter.info.feature_dim), np.float32)
+        described, kept, _ = describe_files([paths[row] for row in rows], recipe, progress)
+        features[rows[kept]] = described
+        samples = replace(samples, features=features)
+    trials = run_plan(plan, samples, {STARTER: lambda _: starter}, progress)._trials[STARTER]
+    return replace(evaluation, _starter=trials)
+
+
 def _with_training_warning(plan: Plan, info: ModelInfo) -> Plan:
-    """A model does not record whom it was trained on, but it records how many."""
-    found = plan.dataset.summary()
-    agree = [
-        found[here] == info.training[there]
-        for here, there in _TRAINING_COUNTS.items()
-        if here in found and there in info.training
-    ]
-    same = len(agree) > 1 and all(agree)
+    """Say how many of the test people the model is known to have been trained on."""
+    rows, labels = plan.scored_rows(), plan.dataset.labels
+    found = rows_among(info.training_hashes, plan.dataset, rows, info.fingerprint)
+    if not len(found):
+        plan.notes.append("the figures hold only for people whom the model was not trained on")
+        return plan
+    unit = "samples"
+    if isinstance(labels, Labels):
+        unit = "tracks" if labels.tracks_only else "people"
+        found, rows = np.unique(labels.person[found]), np.unique(labels.person[rows])
     warning = (
-        f"this looks like the model's own training data ({found['samples']:,} samples), so the "
-        "figures are far better than new people will get. Test on others, or leave --model out"
-        if same
-        else "the figures hold only if the model was not trained on these people; on its training "
-        "data they are far too good"
+        f"the model's own training data holds {'at least ' * (len(found) < len(rows))}"
+        f"{len(found):,} of these {len(rows):,} {unit}, which flatters the figures. Test on "
+        "others, or leave --model out"
     )
-    return replace(plan, warnings=[warning, *plan.warnings], on_training_data=same)
+    spoiled = len(found) > _TOLERATED_TRAINING * len(rows)
+    return replace(plan, warnings=[warning, *plan.warnings], on_training_data=spoiled)
 
 
 def _note_unknown_cameras(plan: Plan, info: ModelInfo) -> None:

@@ -6,11 +6,16 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
+import cv2
+import numpy as np
 import pytest
 
+from lssl_edge import Descriptor, export_model, load_dataset, train
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.images import read_image
+from lssl_edge.datasets import Role
 from lssl_edge.evaluation import evaluate
 from lssl_edge.learn.settings import Settings
 from lssl_edge.model.matcher import Matcher
@@ -116,7 +121,8 @@ def test_a_pixel_int8_graph_is_the_one_that_is_scored(crops, monkeypatch):
     seen, score = set(), Matcher.score
 
     def spy(matcher, probes, gallery):
-        seen.add((matcher.info.input, matcher.info.int8, probes[0].shape))
+        if matcher.info.settings["method"] == "lssl":
+            seen.add((matcher.info.input, matcher.info.int8, probes[0].shape))
         return score(matcher, probes, gallery)
 
     monkeypatch.setattr(Matcher, "score", spy)
@@ -130,7 +136,36 @@ def test_a_finished_model_is_tested_on_everybody(cli, crops):
     assert "24 probes, each sought among 12" in printed
     assert re.search(r"rank-20 +100\.0", printed)
     assert "calibrated" not in printed  # The verdict rests on what was measured.
-    assert "'match' names" in printed
+    assert "Named rightly by 'match'" in printed
+    assert not printed.startswith("Good")
+
+
+@pytest.mark.parametrize("descriptor", ["default", "fast"])
+def test_starter_stands_beside_each_figure_as_it_would_score_alone(crops, descriptor):
+    recipe, data = Recipe(Descriptor.named(descriptor), settings=SETTINGS), load_dataset(crops)
+    data = replace(data, roles=np.where(data.labels.person < 6, Role.TRAIN, Role.TEST))
+    beside = evaluate(data, recipe, trials=2).to_dict()["starter"]
+    alone = evaluate(data, model="starter", trials=2).to_dict()["methods"]["starter"]
+    for key in ("map", "auc", "missed_at_2"):
+        assert beside[key]["trials"] == pytest.approx(alone[key]["trials"])
+
+
+def test_a_model_is_named_with_its_warnings_and_knows_its_crops_in_another_format(
+    cli, crops, tmp_path
+):
+    info = train(crops, tmp_path / "first.onnx", Recipe(settings=SETTINGS))
+    export_model(tmp_path / "first.onnx", model := tmp_path / "_$<b>$.onnx", int8=True)
+    for number, person in enumerate(sorted(crops.iterdir())[:5]):
+        for camera, crop in enumerate(person.glob("*/1.png")):
+            (folder := tmp_path / f"copy/{number}/cam{camera}").mkdir(parents=True)
+            cv2.imwrite(str(folder / "renamed.bmp"), read_image(crop))
+    printed = cli("evaluate", tmp_path / "copy", "--model", model, "--report", tmp_path).stdout
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert printed.startswith("No verdict: it was trained on this data")
+    assert re.search(r"_\$<b>\$.onnx +starter", printed)
+    assert "<h1>Evaluation of _$&lt;b&gt;$.onnx</h1>" in page
+    for text in ("holds 5 of these 5 people", info.warnings[0][:30], info.fingerprint):
+        assert page.index(text) < page.index("<h2>")
 
 
 def test_trainings_options_do_not_go_with_a_model(cli, crops):

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lssl_edge import Matcher, evaluate
+from lssl_edge import Matcher, evaluate, load_dataset, train
 from lssl_edge.base.labels import Labels, Pairs
 from lssl_edge.evaluation.figures import spread
-from lssl_edge.evaluation.findings import findings, verdict, winner
+from lssl_edge.evaluation.findings import verdict, winner
 from lssl_edge.evaluation.open_set import open_set
 from lssl_edge.training import fit_model
 from tests.evaluation.test_protocols import RECIPE, site
@@ -35,18 +35,42 @@ def test_strangers_who_pass_the_rule_are_counted():
 
 
 @pytest.mark.parametrize(
-    ("pairs", "strangers", "outcome"),
-    [(1.1, 0.5, "kept"), (0.2, 0, "strict"), (2.5, 0.5, "broken"), (1.1, 14.8, "broken")],
+    ("figures", "grade", "outcome", "said"),
+    [
+        ({}, "good", "kept", "first 60.0% of the time, and starter 25.0%"),
+        ({}, "good", "kept", "misses enrolled people 80.0%"),
+        ({"false_matches_at_2": 0.2}, "good", "strict", "higher --false-accept"),
+        ({"false_matches_at_2": 2.5}, "doubtful", "broken", "2.50% of pairs"),
+        ({"false_matches_at_2": 3.8, "strangers_named_by_rule": 41}, "bad", "broken", "to 41.0%"),
+        ({"strangers_named_by_rule": 14.8}, "bad", "broken", "14.8% of strangers"),
+        ({"rank1": 30}, "doubtful", "kept", "not clearly better"),
+        ({"rank1": 22}, "doubtful", "kept", "Check that the training labels"),
+        ({"rank1": 5}, "bad", "poor", "worse than the untrained starter"),
+        ({"eer": 46, "starter": None}, "bad", "poor", "guessing"),
+        ({"method": "starter", "starter": None}, "doubtful", "kept", "Untrained"),
+    ],
 )
-def test_there_is_one_verdict_and_named_strangers_count_in_it(tested, pairs, strangers, outcome):
-    result = {"false_matches_at_2": pairs, "strangers_named_by_rule": strangers}
-    assert verdict(result, tested._trials["lssl"], on_training_data=False)[0] == outcome
+def test_only_a_model_that_beats_starter_and_keeps_its_promise_is_good(
+    tested, figures, grade, outcome, said
+):
+    good = {"method": "lssl", "rank1": 60, "eer": 5, "starter": {"rank1": {"mean": 25}}}
+    good |= {"false_matches_at_2": 1.1, "named_by_rule": 20, "strangers_named_by_rule": 0.5}
+    found = verdict(good | figures, tested._trials["lssl"], tested._plan)
+    assert (found.grade, found.outcome) == (grade, outcome)
+    assert said in found.title + found.text
 
 
-def test_a_figure_below_what_users_get_is_not_called_the_best_case():
-    result = {"enrolled": 50, "named_by_rule": 40, "strangers_named_by_rule": 6}
-    assert "the best case is 45.0%" in findings(result | {"named_at_1": 45})[0]
-    assert findings(result | {"named_at_1": 22})[0].endswith("it would name 22.0%.")
+def test_on_viper_right_labels_are_good_and_all_wrong_ones_are_bad(shared_data, tmp_path):
+    data = load_dataset(shared_data / "viper")
+    first = data.take(data.labels.person % 2 == 0)
+    shifted = (first.labels.person + 200 * first.labels.camera) % 632
+    wrong = replace(first, labels=replace(first.labels, person=shifted))
+    others, results = data.take(data.labels.person % 2 == 1), []
+    for training in (first, wrong):
+        train(training, tmp_path / "model.onnx")
+        results.append(evaluate(others, model=tmp_path / "model.onnx").to_dict())
+    assert [result["verdict"]["grade"] for result in results] == ["good", "bad"]
+    assert results[0]["warnings"] == []
 
 
 def test_few_pairs_give_no_verdict():
@@ -69,26 +93,38 @@ def test_a_method_wins_only_by_more_than_the_luck_of_the_split(first, second, sa
     assert winner({"trials": len(first), "methods": methods}).startswith(said)
 
 
-def test_a_model_on_its_own_training_data_is_warned_of_first(tmp_path):
-    pytest.importorskip("matplotlib", reason="needs the report extra")
+@pytest.mark.parametrize(
+    ("own", "warned", "judged"),
+    [
+        (0, None, True),
+        (2, "at least 2 of these 60 people", True),
+        (59, "at least 59 of these 60 people", False),
+        (60, "holds 60 of these 60 people", False),
+    ],
+)
+def test_training_people_are_counted_whatever_the_datas_size(tmp_path, own, warned, judged):
+    data, others = site(60), site(60, seed=3)
+    train(data, tmp_path / "model.onnx", RECIPE)
+    mixed = np.where(data.labels.person[:, None] < own, data.features, others.features)
+    result = evaluate(replace(data, features=mixed), model=tmp_path / "model.onnx").to_dict()
+    said = [warning for warning in result["warnings"] if "training data" in warning]
+    assert [warned in warning for warning in said] == [True] * bool(warned)
+    assert (result["verdict"]["grade"] != "unknown") == judged
+
+
+def test_nothing_is_guessed_about_a_model_without_hashes():
     data = site(60)
     model = fit_model(data.features, data.labels, RECIPE, own=True)
-    own = evaluate(data, model=model)
-    assert own.to_dict()["verdict"]["outcome"] == "unknown"
-    own.write_report(tmp_path)
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    order = ("own training data", "names <b>", "the best case is", "<table>", "<h2>Terms")
-    assert [page.index(text) for text in order] == sorted(map(page.index, order))
-    other = evaluate(site(50, seed=3), model=model).to_dict()
-    assert "only if the model was not trained on" in other["warnings"][0]
+    assert "training data" not in str(evaluate(data, model=model).to_dict())
 
 
-def test_a_model_on_its_own_pair_list_is_warned_of_too():
+def test_a_model_on_its_own_pair_list_is_warned_of_too(tmp_path):
     first, same = np.arange(0, 120, 2), np.arange(60) % 2 == 0
     pairs = Pairs(first, np.where(same, first + 1, (first + 41) % 120), same)
     data = replace(site(60).take(np.arange(120)), labels=pairs)
-    model = fit_model(data.features, pairs, RECIPE, own=True)
-    assert "own training data" in evaluate(data, model=model).to_dict()["warnings"][0]
+    train(data, tmp_path / "model.onnx", RECIPE)
+    result = evaluate(data, model=tmp_path / "model.onnx").to_dict()
+    assert "training data holds 120 of these 120 samples" in result["warnings"][0]
 
 
 def test_times_add_figures_and_change_no_other():
@@ -101,4 +137,4 @@ def test_times_add_figures_and_change_no_other():
     assert "timed" not in without
     assert (result["rank1"], result["map"]) == (without["rank1"], without["map"])
     assert result["timed"]["map"] > result["timed"]["rank1"] > result["rank1"] + 20
-    assert "knows no walking times for camera 'a'" in result["notes"][-1]
+    assert "knows no walking times for camera 'a'" in " ".join(result["notes"])

@@ -95,6 +95,7 @@ def test_single_shot_figures_are_the_graphs_over_every_ordered_camera_pair(model
     for rank in (1, 5, 10, 20):
         assert figures[f"rank{rank}"] == pytest.approx(100 * np.mean(ranks <= rank))
     assert figures["false_matches_at_2"] == pytest.approx(100 * np.mean(evidence[~same] >= 2))
+    assert figures["missed_at_2"] == pytest.approx(100 * np.mean(evidence[same] < 2))
     assert figures["auc"] == pytest.approx(100 * roc_auc_score(same.ravel(), evidence.ravel()))
 
 

@@ -15,7 +15,7 @@ def test_the_report_gives_the_figures_and_users_text_stays_text(tmp_path):
     evaluation = evaluate(tmp_path / "a&b.npz", trials=1)
     evaluation.write_report(tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert f"<b>{evaluation.to_dict()['rank1']:.1f}%</b>" in page
+    assert f"<td>{evaluation.to_dict()['rank1']:.1f}%</td>" in page
     assert "a&amp;b.npz</title>" in page
     assert "<th>&lt;i&gt;</th>" in page
     assert "<i>" not in page
@@ -41,4 +41,4 @@ def test_the_figures_of_two_methods_fit_a_phone(chromium, tmp_path):
     address, phone = (tmp_path / "report.html").as_uri(), {"width": 360, "height": 740}
     with watched_page(chromium, address, viewport=phone) as (page, _):
         hidden = "parts => parts.map((part) => part.scrollWidth - part.clientWidth)"
-        assert page.locator("html, .scroll").evaluate_all(hidden) == [0] * 5
+        assert page.locator("html, .scroll").evaluate_all(hidden) == [0] * 6

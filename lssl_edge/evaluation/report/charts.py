@@ -70,7 +70,10 @@ def _axes(across: str, up: str) -> Axes:
 
 
 def _svg(axes: Axes, legend_at: str) -> bytes:
-    axes.legend(loc=legend_at, frameon=False)  # type: ignore[call-overload,unused-ignore]
+    # A label may be a file's name, which Matplotlib would hide for a "_" and typeset for a "$".
+    parts = [part for part in (*axes.patches, *axes.lines) if part.get_label()]
+    labels = [" " + str(part.get_label()).replace("$", r"\$") for part in parts]
+    axes.legend(parts, labels, loc=legend_at, frameon=False)  # type: ignore[call-overload,unused-ignore]
     assert isinstance(axes.figure, Figure)
     content = io.BytesIO()
     with mpl.rc_context({"svg.hashsalt": "report"}):  # the same figures give the same file

@@ -11,11 +11,16 @@ from lssl_edge.base.errors import InputError, LsslEdgeError
 from lssl_edge.base.files import PathLike, atomic_output, check_output
 from lssl_edge.datasets import Dataset
 from lssl_edge.evaluation.figures import Trial
-from lssl_edge.evaluation.findings import findings
 from lssl_edge.evaluation.report import tables
 from lssl_edge.evaluation.report.examples import pair_examples, sample_of
 from lssl_edge.evaluation.splits import Split
-from lssl_edge.evaluation.summary import difference_table, figure_table, headline
+from lssl_edge.evaluation.summary import (
+    difference_table,
+    figure_table,
+    headline,
+    plain_table,
+    shown_name,
+)
 
 PAGE = "report.html"
 
@@ -42,7 +47,7 @@ def write_report(
     splits: list[Split],
     trials: dict[str, list[Trial]],
 ) -> None:
-    """`result` is `Evaluation.to_dict()`, and `trials` are each method's."""
+    """`result` is `Evaluation.to_dict()`, and `trials` are each method's and `starter`'s."""
     check_report(folder)
     curves = {name: tables.Curves.of(each) for name, each in trials.items()}
     sheets = tables.figure_tables(result) | tables.curve_tables(curves)
@@ -79,11 +84,17 @@ def _page(
         keep_trailing_newline=True,
     )
     environment.filters["base64"] = lambda content: b64encode(content).decode()
-    grids = {name: _camera_grid([row[1:] for row in cameras if row[0] == name]) for name in curves}
+    grids = {
+        shown_name(result, method): _camera_grid([row[1:] for row in cameras if row[0] == method])
+        for method in curves
+    }
+    curves = {shown_name(result, method): each for method, each in curves.items()}
     return environment.get_template("report.html.jinja").render(
         dataset=dataset,
         result=result,
-        findings=findings(result),
+        title=", ".join(shown_name(result, method) for method in result["methods"]),
+        first=shown_name(result, result["method"]),
+        plain=plain_table(result),
         headline=headline(result),
         figures=figure_table(result),
         differences=difference_table(result) if result["differences"] else None,
@@ -120,7 +131,7 @@ def _charts(
         reading += " Bands span the trials." * (result["trials"] > 1)
         drawn.append(("Promised and measured false matches", reading, charts.promise_chart(curves)))
         reading = "Where the two overlap, no threshold can tell them apart."
-        for name, each in curves.items():
+        for name, each in list(curves.items())[: len(result["methods"])]:
             drawn.append((f"Evidence of pairs: {name}", reading, charts.distribution_chart(each)))
     return drawn
 

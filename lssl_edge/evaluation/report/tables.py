@@ -15,6 +15,7 @@ from lssl_edge.base.text import as_text_cell
 from lssl_edge.datasets import Dataset
 from lssl_edge.evaluation.figures import EVIDENCE_LEVELS, FALSE_MATCH_RATES, Separation, Trial
 from lssl_edge.evaluation.splits import Split, people_of
+from lssl_edge.evaluation.summary import columns_of
 
 Rows = list[list[Any]]
 Trials = dict[str, list[Trial]]
@@ -96,7 +97,7 @@ def figure_tables(result: dict[str, Any]) -> dict[str, Rows]:
         "trials": [["method", "figure", "trial", "percent"]],
         "differences": [["method", "minus", "figure", *spread, "higher", "lower"]],
     }
-    for method, figures in result["methods"].items():
+    for method, figures in columns_of(result).items():
         for key, figure in figures.items():
             tables["figures"].append([method, key, *map(figure.get, spread)])
             tables["trials"] += [[method, key, *row] for row in enumerate(figure["trials"], 1)]
