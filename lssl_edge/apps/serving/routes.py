@@ -133,10 +133,12 @@ class _Api:
         return {"cameras": site.cameras(self._gallery, fixed), "last_s": last_s}
 
     def picture(self, given: Fields) -> Response:
-        """A camera's view: with nobody in it, once the gallery has that."""
-        camera = given.text("camera")
-        jpeg = self._gallery.ask(partial(places.picture, camera=storable(camera)))
-        return _jpeg(jpeg or (self._live.picture(camera) if self._live else None), "unseen.svg")
+        """A camera's view: with nobody in it, unless the `newest` is wanted or is all there is."""
+        camera = storable(given.text("camera"))
+        stored = self._gallery.ask(partial(places.picture, camera=camera))
+        is_live = given.has("newest") or not stored
+        newest = self._live.picture(camera) if self._live and is_live else None
+        return _jpeg(newest or stored, "unseen.svg")
 
     def change_place(self, address: Fields, body: bytes) -> Json:
         actions = {"draw": site.draw, "remove": site.remove}

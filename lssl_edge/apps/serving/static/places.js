@@ -165,7 +165,7 @@ export function places(root, { camera = "" }) {
     [stored, unkept.hidden] = [found.places, device.gallery !== null];
     outline();
     keep(list, stored, row);
-    await renew(image, "picture", { camera });
+    await renew(image, "picture", { camera, newest: 1 });
   }
   return { load };
 }
