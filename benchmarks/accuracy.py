@@ -21,9 +21,10 @@ from lssl_edge.learn.moments import renumber
 from lssl_edge.model.parameters import Parameters
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-TRIALS = {"viper": 100, "ward": 50, "market": None}
-ROWS = ("default", "accurate", "backbone", "tracks", "noisy", "forms", "grey", "small", "starter")
-TITLES = {"viper": "VIPeR", "ward": "WARD", "market": "Market-1501"}
+TRIALS = {"viper": 100, "ward": 50, "vehicles": 20, "market": None}
+ROWS = ("default", "upright", "accurate", "backbone", "tracks", "noisy", "forms", "grey", "starter")
+FEWER_TRIALS = 10  # for the rows that only compare
+TITLES = {"viper": "VIPeR", "ward": "WARD", "vehicles": "Vehicles", "market": "Market-1501"}
 DETAILS = {
     "rank5": "Rank 5",
     "rank10": "Rank 10",
@@ -77,7 +78,7 @@ def write_row(title, name, plan, samples, matcher_for):
         if "timed" in result:
             cells["Market, timed"] = "{rank1:.1f} ({map:.1f})".format(**result["timed"])
     else:
-        cells = {title: f"{result['rank1']:.1f}", f"{title} trials": result["trials"]}
+        cells = {title: f"{result['rank1']:.1f} [{result['trials']}]"}
     print(f"  {name}: {cells}")
     write_cells("accuracy", 0, name, cells)
     if name == "Default":
@@ -122,27 +123,32 @@ def compare_forms(report, plan, samples):
 
 def measure(name, dataset, rows, trials, backbone):
     report = partial(write_row, TITLES[name])
-    plan, recipe = plan_trials(dataset, trials=trials), Recipe()
-    few = replace(plan, splits=plan.splits[:5])
-    if set(rows) - {"accurate", "backbone", "small"}:
+    plan = plan_trials(dataset, trials=trials)
+    few = replace(plan, splits=plan.splits[:FEWER_TRIALS])
+
+    def described(recipe):
         samples = run.describe_dataset(dataset, recipe)
-        trainer = run.trainer(samples, recipe)
+        return samples, run.trainer(samples, recipe)
+
+    recipe = run.shaped_for(plan, Recipe())
+    if set(rows) - {"accurate", "backbone"}:
+        samples, trainer = described(recipe)
     if "default" in rows:
         report("Default", plan, samples, trainer)
-    if "starter" in rows:
-        report("`starter`, untrained", plan, samples, lambda _: Matcher("starter"))
-    if name != "viper":  # whose tracks would be single crops
-        tracks = plan_trials(dataset, trials=trials, tracks_only=True)
+    if {"starter", "upright"} & set(rows):
+        upright = (samples, trainer) if recipe == Recipe() else described(Recipe())
+        if "starter" in rows:
+            report("`starter`, untrained", plan, upright[0], lambda _: Matcher("starter"))
+        if "upright" in rows and recipe != Recipe():
+            report("Default, kept upright", plan, *upright)
+    if name in ("ward", "market"):  # the others' tracks would be single crops
+        tracks = plan_trials(dataset, trials=trials and min(trials, FEWER_TRIALS), tracks_only=True)
         if "tracks" in rows:
             report("Default, from perfect tracks", tracks, samples, trainer)
-        if "noisy" in rows:
-            report(
-                "Default, from spoiled tracks",
-                replace(tracks, splits=list(map(spoiled, tracks.splits))),
-                samples,
-                trainer,
-            )
-    if "forms" in rows and name != "market":
+        if "noisy" in rows and name == "ward":
+            noisy = replace(tracks, splits=list(map(spoiled, tracks.splits)))
+            report("Default, from spoiled tracks", noisy, samples, trainer)
+    if "forms" in rows and name == "ward":
         compare_forms(report, few, samples)
     if "grey" in rows and name == "viper":
 
@@ -155,37 +161,12 @@ def measure(name, dataset, rows, trials, backbone):
         report("Grey images, trained on colour", few, grey, trainer)
         report("Grey images, trained on grey", few, grey, run.trainer(grey, recipe))
     if "accurate" in rows:
-        recipe = Recipe(Descriptor.named("accurate"))
-        samples = run.describe_dataset(dataset, recipe)
-        report("`--descriptor accurate`", plan, samples, run.trainer(samples, recipe))
-    if backbone and {"backbone", "small"} & set(rows):
-        recipe = Recipe(backbone=backbone)
-        samples = run.describe_dataset(dataset, recipe)
+        accurate = run.shaped_for(plan, Recipe(Descriptor.named("accurate")))
+        report("`--descriptor accurate`", few, *described(accurate))
+    if backbone and "backbone" in rows:
+        samples, trainer = described(replace(recipe, backbone=backbone))
         report("OSNet's cosine", plan, samples, cosine(samples, backbone.dim))
-        if "backbone" in rows:
-            report("OSNet and stripes", plan, samples, run.trainer(samples, recipe))
-        if "small" in rows:
-            alone = replace(samples, features=samples.features[:, -backbone.dim :])
-            report(
-                "OSNet's cosine, on the next rows' splits",
-                few,
-                samples,
-                cosine(samples, backbone.dim),
-            )
-            for count in (3, 10, 30):
-                small = replace(few, splits=[with_few_people(split, count) for split in few.splits])
-                report(
-                    f"OSNet and stripes, {count} people",
-                    small,
-                    samples,
-                    run.trainer(samples, recipe),
-                )
-                report(
-                    f"OSNet alone, {count} people",
-                    small,
-                    alone,
-                    run.trainer(alone, Recipe(None, backbone)),
-                )
+        report("OSNet and stripes", few, samples, trainer)
 
 
 def main():
@@ -194,12 +175,12 @@ def main():
     parser.add_argument("--market", type=Path)
     parser.add_argument("--osnet", type=Path)
     parser.add_argument("--only", choices=TRIALS, help="one data set")
-    parser.add_argument("--trials", type=int, help="fewer than the protocols' 100 and 50")
+    parser.add_argument("--trials", type=int, help="fewer than the protocols' 100, 50 and 20")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"there is no row {min(unknown)}")
     backbone = options.osnet and Backbone.load(options.osnet)
-    folders = {"viper": DATA / "viper", "ward": DATA / "ward", "market": options.market}
+    folders = {name: DATA / name for name in TRIALS} | {"market": options.market}
     for name, folder in folders.items():
         if folder and options.only in (None, name):
             print(name)

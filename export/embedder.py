@@ -17,11 +17,13 @@ from lssl_edge.export.graph import projected, unit_length
 from lssl_edge.export.model import Model, patchwork, serialised
 from lssl_edge.export.portable import unshare_constants, use_convolutions
 from lssl_edge.export.weights import Weights
+from lssl_edge.features.stripes.presets import WIDE
 from lssl_edge.model.cosine import Cosine
 from lssl_edge.model.metadata import EMBEDDER_KEY, SCALINGS, scaled_images
 from lssl_edge.model.session import open_session
 
 _USUAL_SIZE = (128, 48)  # a tracker's resizing skips pixels, so the graph's averaging does the rest
+_WIDE_SIZE = (80, 80)
 _SMALLEST_SIDE = 8
 _LEAST_AGREEMENT = 0.98  # the cosine of the graph's vector with NumPy's; int8 costs about 0.001
 _HOW_TO_CALL = """\
@@ -55,7 +57,8 @@ class Embedder:
         if scaling not in SCALINGS:
             raise InputError(f"there is no embedder {scaling!r}. Use {', '.join(SCALINGS)}.")
         backbone = model.encoder.backbone
-        height, width = size or (backbone.size if backbone else _USUAL_SIZE)
+        usual = _WIDE_SIZE if model.encoder.descriptor in WIDE.values() else _USUAL_SIZE
+        height, width = size or (backbone.size if backbone else usual)
         if size and not _SMALLEST_SIDE <= min(size) <= max(size) <= MAX_EMBEDDER_SIDE:
             raise InputError(
                 f"the embedder's size is {width}x{height}. Give a width and a height from "

@@ -1,7 +1,7 @@
 """Write the graphs that `features.stripes.recorded` runs: python -m lssl_edge.export.recording"""
 
 from lssl_edge.export.builder import Builder, Value, tensor_type
-from lssl_edge.features.stripes.presets import DEFAULT, FAST
+from lssl_edge.features.stripes.presets import DEFAULT, FAST, WIDE
 from lssl_edge.features.stripes.recorded import recording_path
 from lssl_edge.features.stripes.stripes import GraphDescriptor
 
@@ -19,5 +19,5 @@ def record(descriptor: GraphDescriptor) -> bytes:
 if __name__ == "__main__":
     for outdated in recording_path(DEFAULT).parent.glob("*.onnx"):
         outdated.unlink()
-    for each in (DEFAULT, FAST):
+    for each in (DEFAULT, FAST, WIDE[DEFAULT], WIDE[FAST]):
         recording_path(each).write_bytes(record(each))

@@ -6,6 +6,7 @@ import numpy as np
 
 from lssl_edge import Descriptor, Recipe, Settings
 from lssl_edge.base.labels import Labels
+from lssl_edge.features.stripes.presets import WIDE
 from lssl_edge.synthetic.crops import render_crops
 from lssl_edge.training.fit import fit_features
 
@@ -32,7 +33,9 @@ def crops_and_labels(people=40, first=0):
 @cache
 def stripe_model(descriptor="default"):
     crops, labels = crops_and_labels()
-    recipe = Recipe(Descriptor.named(descriptor), settings=Settings(dim=48, ridge=0.5, lam=2))
+    chosen = Descriptor.named(descriptor.removeprefix("wide-"))
+    chosen = WIDE[chosen] if descriptor.startswith("wide-") else chosen
+    recipe = Recipe(chosen, settings=Settings(dim=48, ridge=0.5, lam=2))
     return fit_features(recipe.describe(crops), labels, recipe)
 
 

@@ -1,9 +1,11 @@
 """Today's stripe descriptors. A model stores its own copy, so these are free to improve."""
 
+from dataclasses import replace
+
 from lssl_edge.features.stripes.blocks import Colours, Correlations, Gradients, Patterns
 from lssl_edge.features.stripes.dense import Dense
 from lssl_edge.features.stripes.picture import Light
-from lssl_edge.features.stripes.stripes import Stripes
+from lssl_edge.features.stripes.stripes import GraphDescriptor, Stripes
 
 _RETINEX = Light("retinex", gain=60, surround=(0.15, 0.25))
 _GREY_WORLD = Light("grey-world", gain=110)
@@ -58,3 +60,12 @@ ACCURATE = Stripes(
         Correlations(weight=1.1, shrink=2),
     ),
 )
+
+# Each preset for things that do not stand upright, at about as many pixels. A vehicle's parts keep
+# no fixed height in its box, so it has few stripes. Chosen on one training half of the vehicles in
+# benchmarks/accuracy.md, where two to four stripes do alike, and the size matters little.
+WIDE: dict[GraphDescriptor, GraphDescriptor] = {
+    DEFAULT: replace(DEFAULT, name="default, wide", height=40, width=40, bands=8, stripes=3),
+    FAST: replace(FAST, name="fast, wide", height=20, width=20, bands=10, stripes=3),
+    ACCURATE: replace(ACCURATE, name="accurate, wide", height=80, width=80, bands=8, stripes=3),
+}

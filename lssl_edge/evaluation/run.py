@@ -25,6 +25,7 @@ from lssl_edge.features import Descriptor
 from lssl_edge.model.matcher import Matcher
 from lssl_edge.model.metadata import STARTER, ModelInfo
 from lssl_edge.training import Recipe, describe_files, fit_model
+from lssl_edge.training.files import shaped_by_files
 
 MatcherFor = Callable[[Split], Matcher]
 
@@ -59,7 +60,7 @@ def evaluate(
     matcher = None if model is None else load(model)
     recipe = recipe or Recipe()
     names = [methods] if isinstance(methods, str) else methods or [recipe.settings.method]
-    recipes = {n: replace(recipe, settings=replace(recipe.settings, method=n)) for n in names}
+    settings = {name: replace(recipe.settings, method=name) for name in names}
     dataset = as_dataset(data)
     make_plan = partial(
         plan_trials,
@@ -69,10 +70,12 @@ def evaluate(
         tracks_only=tracks_only,
         splits=splits,
     )
-    make_plan(dataset)  # refuses what cannot be evaluated, before the long work
+    plan = make_plan(dataset)  # refuses what cannot be evaluated, before the long work
 
     if matcher is None:
+        recipe = shaped_for(plan, recipe)
         samples = describe_dataset(dataset, recipe, progress)
+        recipes = {name: replace(recipe, settings=each) for name, each in settings.items()}
         trainers = {name: trainer(samples, each, load) for name, each in recipes.items()}
         evaluation = run_plan(make_plan(samples.dataset), samples, trainers, progress)
         return _with_starter(evaluation, samples, recipe, progress)
@@ -90,6 +93,14 @@ def evaluate(
     evaluation = run_plan(plan, samples, {"model": lambda _: matcher}, progress)
     facts = {"file": file, "fingerprint": matcher.info.fingerprint}
     return _with_starter(replace(evaluation, _model=facts), samples, describer, progress)
+
+
+def shaped_for(plan: Plan, recipe: Recipe) -> Recipe:
+    """All trials share one description, so the first one's training crops decide its shape."""
+    paths = plan.dataset.paths
+    if paths is None:
+        return recipe
+    return shaped_by_files(recipe, [paths[row] for row in plan.splits[0].training])
 
 
 def describe_dataset(

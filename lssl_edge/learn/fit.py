@@ -33,6 +33,9 @@ Read = Callable[[Ints], tuple[Floats, Ints]]
 """Given row numbers, the finite float32 features of those that can be read, and their numbers."""
 
 _AUTOMATIC_DIMS = (320, 512)  # more add bytes and time, and little accuracy
+# With this many labelled people and samples, more axes pay: on a third of Market-1501's training
+# people, 448 gain as much as 512. Tracks keep the fewer, since counting was tuned with those.
+_LARGE_DIM, _LARGE_FROM_PEOPLE, _LARGE_FROM_SAMPLES = 448, 400, 5000
 _REPEAT_FOLDS_FOR = range(25, 100)  # people: four folds hold out only a quarter of their pairs
 _SAMPLE_ROWS = 16_384  # PCA, tuning and calibration see at most these; the moments see all
 _SAMPLE_VALUES = 2**27  # and at most half a gigabyte
@@ -68,7 +71,7 @@ def fit(
     the people among tracks.
     """
     rng = np.random.default_rng(settings.seed)
-    dim = min(settings.dim or _automatic_dim(layout, count), layout.dim)
+    dim = min(settings.dim or _automatic_dim(layout, labels, count), layout.dim)
     everyone = Supervision.of(labels, count)
     most = min(_SAMPLE_ROWS, _SAMPLE_VALUES // layout.dim)
     features, rows = read(some_rows(np.arange(count), everyone.person, most, rng))
@@ -145,12 +148,15 @@ def fit(
     )
 
 
-def _automatic_dim(layout: Layout, count: int) -> int:
+def _automatic_dim(layout: Layout, labels: Labels | Pairs, count: int) -> int:
     """A tenth of the stripes; or a backbone's whole embedding, so that its cosine is in reach.
 
     Stripes stay under half the samples: nearer to them, folds stop resembling the final model.
     """
-    low, high = layout.components or _AUTOMATIC_DIMS[0], _AUTOMATIC_DIMS[1]
+    low, high = _AUTOMATIC_DIMS
+    if isinstance(labels, Labels) and not labels.tracks_only and count >= _LARGE_FROM_SAMPLES:
+        low = _LARGE_DIM if len(np.unique(labels.person)) >= _LARGE_FROM_PEOPLE else low
+    low = layout.components or low
     stripes = min((layout.dim - layout.embedding) // 10, count // 2) // 16 * 16
     return min(max(low, 0 if layout.components else stripes, layout.embedding), high)
 

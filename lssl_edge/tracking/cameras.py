@@ -16,6 +16,7 @@ from lssl_edge.base.images import as_bgr8
 from lssl_edge.base.times import LAST_TIME_S
 from lssl_edge.detection.light import LightMeter
 from lssl_edge.features.crops import crop_boxes
+from lssl_edge.features.shape import is_wide
 from lssl_edge.tracking.clock import Clock
 from lssl_edge.tracking.kalman import Motion
 from lssl_edge.tracking.quality import QualityMeter
@@ -24,7 +25,7 @@ from lssl_edge.tracking.tracker import Tracker
 if TYPE_CHECKING:
     from lssl_edge.detection.footage import View
 
-_KEPT_WIDTH, _KEPT_HEIGHT = 96, 192  # more than the descriptors look at
+_KEPT_WIDTH, _KEPT_HEIGHT = 96, 192  # more than descriptors look at; swapped for a wide crop
 _LONGEST_FRAME_S = 1.0  # one picture, however rare, is worth no more view than this
 
 
@@ -132,7 +133,8 @@ def update_arguments(view: "View") -> dict[str, Any]:
 def kept_copy(crop: Image) -> Image:
     """A small copy, which neither holds on to its frame nor changes when that is drawn on."""
     height, width = crop.shape[:2]
-    shrink = min(_KEPT_WIDTH / width, _KEPT_HEIGHT / height)
+    short, long = (height, width) if is_wide(crop) else (width, height)
+    shrink = min(_KEPT_WIDTH / short, _KEPT_HEIGHT / long)
     if shrink >= 1:
         return crop.copy()
     size = max(1, round(width * shrink)), max(1, round(height * shrink))

@@ -10,6 +10,7 @@ import numpy as np
 from lssl_edge.base.arrays import Floats, Image
 from lssl_edge.base.labels import Labels
 from lssl_edge.base.progress import Progress
+from lssl_edge.features.shape import are_wide
 from lssl_edge.training.recipe import Recipe
 
 _CROPS_AT_ONCE = 256
@@ -19,6 +20,7 @@ _PARTS = (
     (slice(10, 36), slice(4, 20)),
     (slice(36, 63), slice(6, 18)),
 )
+_WIDE_PARTS = ((slice(6, 58), slice(2, 22)),)  # a vehicle fills all but the rim of its box
 
 
 def augmented_features(
@@ -40,7 +42,7 @@ def with_other_backgrounds(
     rows = np.arange(0, len(crops_bgr), 2)
     donors = np.random.default_rng(seed).integers(len(crops_bgr), size=len(rows))
     figure = np.zeros((64, 24), np.float32)
-    for part in _PARTS:
+    for part in _WIDE_PARTS if are_wide(crops_bgr) else _PARTS:
         figure[part] = 1
     soft = cv2.GaussianBlur(figure, (0, 0), 1).astype(np.float32)
     copies = [_blend(crops_bgr[r], crops_bgr[d], soft) for r, d in zip(rows, donors, strict=True)]

@@ -157,6 +157,7 @@ class Collector:
                 "too little to learn from. Give footage in which several people walk; if the "
                 "camera moves, add a detector."
             )
+        recipe = recipe.shaped_by(crops)
         features, labels = augmented_features(crops, labels, recipe, progress)
         model = fit_features(features, labels, recipe, progress, sightings=sightings)
         if self._followed > tracks:

@@ -24,7 +24,7 @@ from lssl_edge.model.metadata import ModelInfo
 from lssl_edge.model.parameters import Parameters
 from lssl_edge.model.site import Site
 from lssl_edge.model.starter import starter
-from lssl_edge.training.files import describe_files
+from lssl_edge.training.files import describe_files, shaped_by_files
 from lssl_edge.training.recipe import Recipe
 
 
@@ -115,6 +115,7 @@ def _fit_files(
     progress: Progress,
     on_skip: Callable[[Skipped], None] | None,
 ) -> Model:
+    recipe = shaped_by_files(recipe, paths)
     unreadable: set[Skipped] = set()
 
     def read(rows: Ints) -> tuple[Floats, Ints]:

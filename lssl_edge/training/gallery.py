@@ -118,6 +118,7 @@ class Examples:
         labels = self.labels().take(owner)
         labels = labels if with_site else replace(labels, time_s=None)
         sightings = [self._with_end(each, owner) for each in sightings_in(labels)]
+        recipe = recipe.shaped_by(crops)
         features, labels = augmented_features(crops, labels, recipe, progress)
         del crops
         try:

@@ -1,13 +1,14 @@
 """Everything that a user may choose about training, apart from the data."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from lssl_edge.base.arrays import Floats, Image
 from lssl_edge.base.errors import InputError
 from lssl_edge.export.backbone.backbone import Backbone
 from lssl_edge.export.encoder import Encoder
 from lssl_edge.features import Descriptor
+from lssl_edge.features.shape import shaped
 from lssl_edge.learn.settings import Settings
 from lssl_edge.model.metadata import INPUTS
 
@@ -17,7 +18,7 @@ class Recipe:
     """The descriptor, the backbone, the form of the file and the settings of the fit."""
 
     descriptor: Descriptor | None = field(default_factory=Descriptor.named)
-    """None for a backbone alone."""
+    """None for a backbone alone. Training gives a named one the shape of its crops."""
     backbone: Backbone | None = None
     input: str | None = None
     """`features` or `pixels`. Unless given, `pixels` with a backbone and otherwise `features`."""
@@ -52,6 +53,10 @@ class Recipe:
     def encoder(self) -> Encoder:
         """The descriptor and the backbone together."""
         return Encoder(self.descriptor, self.backbone)
+
+    def shaped_by(self, crops_bgr: Iterable[Image]) -> "Recipe":
+        """With its descriptor in the shape that suits these training crops."""
+        return replace(self, descriptor=self.descriptor and shaped(self.descriptor, crops_bgr))
 
     def describe(self, crops_bgr: Sequence[Image]) -> Floats:
         """float32 `[N,D]`: the features that training learns from."""

@@ -22,6 +22,7 @@ FROZEN = Path(__file__).parents[1] / "model" / "frozen"
 FORMS = [
     *(f"default {form}" for form in ("features", "features int8", "pixels", "pixels int8", "unit")),
     *("fast pixels int8", "fast imagenet int8", "accurate pixels", "accurate raw"),
+    *("wide-default pixels int8", "wide-default unit", "wide-fast raw"),
     *("backbone pixels", "backbone unit", "released pixels int8"),
 ]
 needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="needs openvino")

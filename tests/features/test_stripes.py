@@ -8,6 +8,7 @@ from lssl_edge import Descriptor, InputError, crop_boxes, describe
 from lssl_edge.features.resize import rgb_planes
 from lssl_edge.features.stripes.correlations import Summary
 from lssl_edge.features.stripes.ops import NumpyOps
+from lssl_edge.features.stripes.presets import DEFAULT, FAST, WIDE
 from lssl_edge.features.stripes.recorded import recording_path
 from tests.people import crops_and_labels
 
@@ -25,9 +26,9 @@ def test_a_specification_survives_json(name, crop):
     assert describe([crop], again).shape == (1, descriptor.dim)
 
 
-@pytest.mark.parametrize("name", ["default", "fast"])
-def test_the_shipped_graph_gives_what_numpy_gives(name):
-    descriptor, crops = Descriptor.named(name), crops_and_labels()[0][:40:4]
+@pytest.mark.parametrize("descriptor", [DEFAULT, FAST, WIDE[DEFAULT], WIDE[FAST]])
+def test_the_shipped_graph_gives_what_numpy_gives(descriptor):
+    crops = crops_and_labels()[0][:40:4]
     assert recording_path(descriptor).is_file(), "run: python -m lssl_edge.export.recording"
     by_numpy = descriptor.measure(
         NumpyOps(), rgb_planes(crops, descriptor.height, descriptor.width)

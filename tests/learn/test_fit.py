@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lssl_edge import InputError, Matcher, Settings
+from lssl_edge import Descriptor, InputError, Matcher, Settings
 from lssl_edge.base.labels import Labels, Pairs
 from lssl_edge.learn import fit as fitting
 from lssl_edge.learn import streaming
@@ -144,3 +144,13 @@ def test_pca_of_a_large_matrix_finds_the_exact_axes(monkeypatch):
     assert np.abs(Principal.fit(features, 10, rng).axes.T @ exact) == pytest.approx(
         np.eye(10), abs=0.02
     )
+
+
+@pytest.mark.parametrize(
+    ("people", "shots", "tracks", "dim"),
+    [(750, 17, False, 448), (750, 17, True, 320), (632, 2, False, 320), (20, 500, False, 320)],
+)
+def test_only_many_labelled_people_with_many_crops_get_more_axes(people, shots, tracks, dim):
+    person = np.repeat(np.arange(people), shots)
+    labels = Labels(person, 0 * person, tracks_only=tracks)
+    assert fitting._automatic_dim(Descriptor.named().layout, labels, len(person)) == dim

@@ -29,6 +29,10 @@ def test_the_accurate_descriptor_on_viper(shared_data):
     assert evaluate(shared_data / "viper", recipe, trials=1).figures["rank1"] > 54
 
 
+def test_vehicles_gain_from_their_own_shape(shared_data):
+    assert evaluate(shared_data / "vehicles", trials=2).figures["rank1"] > 80  # upright, about 77
+
+
 @pytest.fixture(scope="module")
 def ward(shared_data):
     return run.describe_dataset(load_dataset(shared_data / "ward"), Recipe())

@@ -6,6 +6,7 @@ import numpy as np
 from lssl_edge.base.arrays import Floats, Image
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.images import as_bgr8
+from lssl_edge.features.shape import is_wide
 
 _MAX_WIDTH, _MAX_HEIGHT = 96, 192  # This is about 8 kB, and more than the descriptors use.
 _JPEG_QUALITY = 95  # Colour keeps its full resolution. benchmarks/gallery.py measures the loss.
@@ -18,6 +19,9 @@ def shrink(crop: Image) -> Image:
     crop_bgr = as_bgr8(crop)
     height, width = crop_bgr.shape[:2]
     size = min(width, _MAX_WIDTH), min(height, _MAX_HEIGHT)
+    if is_wide(crop_bgr):  # It keeps its proportions, by which training chooses a shape.
+        factor = min(_MAX_HEIGHT / width, _MAX_WIDTH / height, 1)
+        size = round(width * factor), max(round(height * factor), 1)
     return cv2.resize(crop_bgr, size, interpolation=cv2.INTER_AREA)
 
 
