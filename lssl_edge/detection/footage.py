@@ -18,6 +18,7 @@ from lssl_edge.detection.detector import Detector
 from lssl_edge.detection.light import LightMeter
 from lssl_edge.detection.listed import ListedDetections, parse_box_frames, parse_box_size
 from lssl_edge.detection.motion.detector import MotionDetector
+from lssl_edge.detection.motion.stillness import HOLD_S
 from lssl_edge.detection.network.download import MOTION, NETWORKS, is_fetched, name_of
 from lssl_edge.detection.static_objects import PREVIEW_FPS, READ_AHEAD_S, StaticObjectFilter
 from lssl_edge.detection.zones import Areas, Polygons, Zone
@@ -34,6 +35,12 @@ _NIGHT_AFTER_S = 2.0  # a flicker between grey and colour is not worth an event
 _LISTS = (
     *("detections", "box_frames", "box_size", "start_time", "zone", "exclude", "rotate", "aspect"),
     *("trust_cert", "proxy"),
+)
+# At one frame a second, half as many people again are counted on PETS09; at two the count holds.
+_SLOW_STEP_S, _SLOW_STEPS = 0.6, 3
+_TOO_SLOW = (
+    "frames come {:.1f} s apart, too far to follow anyone, so people are miscounted. Give at least "
+    "2 frames a second; if this rate is not the true one, add --source-fps."
 )
 
 
@@ -205,6 +212,7 @@ class _Camera:
         self._meter: LightMeter
         self._night, self._monochrome, self._settled = False, False, True
         self._agreed_s: float | None = None
+        self._time_s, self._slow_steps = math.nan, 0
 
     def view(self, frame: Frame, drawn: Polygons) -> View:
         height, width = frame.image_bgr.shape[:2]
@@ -221,6 +229,7 @@ class _Camera:
         boxes = self._detector.detect(frame).within(width, height)
         areas, usable = self._areas, light.usable and not frame.damaged
         boxes = boxes.take(areas.count(boxes.xyxy))
+        self._follow_rate(frame, has_people=bool(len(boxes.scores)))
         return View(frame, boxes.xyxy, boxes.scores, usable, areas.zones, areas.excluded)
 
     def _with(self, drawn: Polygons, frame: Frame) -> Areas:
@@ -231,6 +240,14 @@ class _Camera:
         except InputError as error:
             self._tell("detector", frame, f"the zones drawn on the page are left out. {error}")
             return given
+
+    def _follow_rate(self, frame: Frame, *, has_people: bool) -> None:
+        """Only steps with people count, since a recorder may slow down while nothing moves."""
+        step_s, self._time_s = frame.time_s - self._time_s, frame.time_s
+        if has_people and self._slow_steps < _SLOW_STEPS:
+            self._slow_steps = self._slow_steps + 1 if step_s > _SLOW_STEP_S else 0
+            if self._slow_steps == _SLOW_STEPS:
+                self._tell("frame_rate", frame, _TOO_SLOW.format(step_s))
 
     def _follow_night(self, monochrome: bool, frame: Frame) -> None:
         if monochrome == self._night or self._agreed_s is None:
@@ -250,7 +267,7 @@ def _detectors(
     feed: Feed, options: FootageOptions, listed: dict[str, ListedDetections], notify: Notify
 ) -> dict[str, Detector]:
     detectors: dict[str, Detector] = {
-        name: MotionDetector(notify, _preview(feed, name)) for name in feed.cameras
+        name: MotionDetector(notify, _preview(feed, name, HOLD_S)) for name in feed.cameras
     }
     if options.detector is not None and name_of(options.detector) != MOTION:
         from lssl_edge.detection.network.detector import NetworkDetector
@@ -272,11 +289,11 @@ def _detectors(
     return detectors
 
 
-def _preview(feed: Feed, camera: str) -> Iterator[Frame] | None:
+def _preview(feed: Feed, camera: str, seconds: float = READ_AHEAD_S) -> Iterator[Frame] | None:
     """A second reading of a recorded camera's start, which opens nothing until it is used."""
     if not (playlists := [playlist for playlist in feed.playlists if playlist.camera == camera]):
         return None
-    seconds = min(READ_AHEAD_S + 2 / PREVIEW_FPS, feed.seconds or math.inf)
+    seconds = min(seconds + 2 / PREVIEW_FPS, feed.seconds or math.inf)
     start = Feed(playlists, fps=PREVIEW_FPS, seconds=seconds, shapes=feed.shapes)
     return start.frames(ignore, threading.Event())
 

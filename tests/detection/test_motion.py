@@ -244,3 +244,49 @@ def test_boxes_in_real_footage_agree_with_the_labels(shared_data, source, truth,
     true = read_mot(shared_data / truth).by_frame()
     views = read_footage([shared_data / source], FootageOptions(seconds=15))
     assert f1([(true[view.frame.number].boxes_xyxy, view.boxes_xyxy) for view in views]) > least
+
+
+def lit(image, left, gain, blur=1.0):
+    """With an upright patch of light or shadow."""
+    patch = cv2.rectangle(np.zeros((270, 480), np.float32), (left, 110), (left + 44, 240), 1, -1)
+    gains = 1 + (np.array(gain) - 1) * cv2.GaussianBlur(patch, (0, 0), blur)[..., None]
+    return cv2.convertScaleAbs(image * gains)
+
+
+@pytest.mark.parametrize("gain", [0.55, 1.5, (1.6, 1.45, 1.35)])
+def test_a_sharp_patch_of_light_or_shadow_is_nobody(gain):
+    assert not any(map(len, detect([room(), *(lit(room(), x, gain) for x in range(60, 300, 20))])))
+
+
+def test_a_shadow_is_no_part_of_whoever_casts_it():
+    def casting(centre):
+        figure = room((0, centre, 230, 120))
+        is_figure = cv2.absdiff(figure, room()).max(axis=2, keepdims=True) > 12
+        return np.where(is_figure, figure, lit(room(), centre + 8, 0.55))
+
+    (box,) = detect([room(), *map(casting, range(60, 260, 20))])[-1]
+    assert box[[0, 2]] == pytest.approx([220, 260], abs=8)
+
+
+def standing_then_leaving(frames):
+    sway = [240 + 4 * np.sin(step / 3) for step in range(frames)]
+    return [room((1, centre, 240, 190)) for centre in [*sway, *np.linspace(240, 560, 8)]]
+
+
+def test_whoever_stands_from_a_recordings_first_frame_to_its_last_seconds_is_one_box(tmp_path):
+    views, _ = read(write_video(tmp_path / "a.avi", standing_then_leaving(100), fps=4))
+    for view in views[1:100]:
+        assert centres(view.boxes_xyxy) == pytest.approx([240], abs=10)
+
+
+def test_whoever_stands_before_a_live_camera_from_its_start_is_one_box_until_they_leave():
+    boxes = detect([*standing_then_leaving(40), *[room()] * 4])
+    for found in boxes[8:40]:
+        assert centres(found) == pytest.approx([240], abs=15)
+    assert len(boxes[-1]) == 0
+
+
+@pytest.mark.parametrize(("fps", "notices"), [(1, 1), (2, 0)])
+def test_a_rate_too_low_to_count_by_is_pointed_out_once(tmp_path, fps, notices):
+    _, news = read(write_video(tmp_path / "a.avi", passing(0, 12, fps), fps=fps))
+    assert sum("miscounted" in item.message for item in news) == notices

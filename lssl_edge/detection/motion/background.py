@@ -4,18 +4,18 @@ import cv2
 import numpy as np
 
 from lssl_edge.base.arrays import Image
-from lssl_edge.detection.motion.blobs import Blob, grown, region_of
+from lssl_edge.detection.motion.blobs import SQUARE, Blob, grown, region_of
 from lssl_edge.detection.motion.exposure import exposed_like, has_changed, sample_places
 from lssl_edge.detection.motion.shake import Landmarks, Shake
 
-_LEAST_DIFFERENCE = 24.0  # levels; about five times the noise of compressed video
+LEAST_DIFFERENCE = 24.0
+"""Levels; about five times the noise of compressed video."""
+MOMENT_S = 0.19
+"""How often slow changes are looked at: five times a second, though frames' times are rounded."""
+
 _NOISE_FACTOR = 4.0  # where leaves or a screen flicker, this many of their mean differences
-_MOST_GRAIN = 64  # levels; a picture that differs by more all over is another picture
+_MOST_GRAIN = 96  # levels; a picture that differs by more all over is another picture
 _MEMORY_S = 8.0
-_LEARN_EVERY_S = 0.25
-_GHOST_EDGE_RATIO = 0.7
-_LEAST_OUTLINE = 0.4
-_SQUARE = np.ones((3, 3), np.uint8)
 
 
 class Background:
@@ -26,7 +26,7 @@ class Background:
         self.image = image.copy()
         """The mean, in whole levels."""
         self._noise = np.zeros(image.shape[:2], np.float32)
-        self._threshold: Image = np.full(image.shape[:2], _LEAST_DIFFERENCE, np.uint8)
+        self._threshold: Image = np.full(image.shape[:2], LEAST_DIFFERENCE, np.uint8)
         self._difference: Image = np.zeros(image.shape[:2], np.uint8)
         self._free = np.full(image.shape[:2], 255, np.uint8)
         self._learned_s = self._marked_s = time_s
@@ -44,7 +44,7 @@ class Background:
         self._follow_exposure(image)
         self._difference = difference(image, self.image)
         quietest = np.sort(self._difference.take(self._samples))[len(self._samples) // 5]
-        if (grain := _NOISE_FACTOR * float(quietest)) > _LEAST_DIFFERENCE:
+        if (grain := _NOISE_FACTOR * float(quietest)) > LEAST_DIFFERENCE:
             self._threshold = np.maximum(self._threshold, np.uint8(min(grain, _MOST_GRAIN)))
         return cv2.compare(self._difference, self._threshold, cv2.CMP_GT)
 
@@ -54,52 +54,27 @@ class Background:
         for region in occupied:
             self._free[region] = 0
         elapsed_s = abs(time_s - self._learned_s)
-        if elapsed_s < _LEARN_EVERY_S:
+        if elapsed_s < MOMENT_S:
             return
         self._learned_s = time_s
         rate = min(elapsed_s / _MEMORY_S, 0.25)
         # What shows around a person, such as the sign that they stand behind, must not go stale.
         unchanged = cv2.compare(self._difference, self._threshold, cv2.CMP_LE)
-        scenery = cv2.bitwise_or(self._free, cv2.erode(unchanged, _SQUARE))
+        scenery = cv2.bitwise_or(self._free, cv2.erode(unchanged, SQUARE))
         cv2.accumulateWeighted(image, self._mean, rate, scenery)
         # Capped, so that someone who was missed once does not blind the spot.
         capped = cv2.min(self._difference, self._threshold)
         cv2.accumulateWeighted(capped, self._noise, rate, self._free)
         self.image = cv2.convertScaleAbs(self._mean)
-        levels = np.maximum(self._noise * _NOISE_FACTOR, _LEAST_DIFFERENCE)
-        self._threshold = cv2.convertScaleAbs(levels)
+        noise = cv2.convertScaleAbs(self._noise, alpha=_NOISE_FACTOR)
+        self._threshold = np.maximum(noise, np.uint8(LEAST_DIFFERENCE))
         if abs(time_s - self._marked_s) > _MEMORY_S:
             self._landmarks, self._marked_s = Landmarks(cv2.extractChannel(self.image, 0)), time_s
 
-    def is_ghost(
-        self, image: Image, region: tuple[slice, slice], mask: Image, others: Image
-    ) -> bool:
-        """Whether a blob is the place that someone has left: its outline is not in the picture.
-
-        Where the blob borders on `others`, its outline tells nothing.
-        """
-        whole = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, _SQUARE)
-        outline = cv2.subtract(whole, cv2.erode(cv2.bitwise_or(others, mask), _SQUARE))
-        if cv2.countNonZero(outline) < _LEAST_OUTLINE * cv2.countNonZero(whole):
-            return False
-        now, before = (cv2.mean(_edges(part[region]), outline)[0] for part in (image, self.image))
-        return now < _GHOST_EDGE_RATIO * before
-
-    def new_outline(self, image: Image, blob: Blob) -> float:
-        """The share of a blob's outline that is an edge in the picture and not in the background.
-
-        It is high for a person, and low for a shadow, a reflection, a patch of light or a ghost.
-        """
-        around = grown(blob.box, image)
-        region, mask = region_of(around), blob.on(around)
-        outline = cv2.subtract(mask, cv2.erode(mask, _SQUARE))
-        gained = cv2.subtract(_edges(image[region]), _edges(self.image[region]))
-        is_new = cv2.compare(cv2.dilate(gained, _SQUARE), self._threshold[region], cv2.CMP_GT)
-        return cv2.mean(is_new, outline)[0] / 255
-
-    def absorb(self, image: Image, region: tuple[slice, slice], mask: Image) -> None:
+    def absorb(self, image: Image, blob: Blob) -> None:
         """Make a blob part of the background at once."""
-        where = cv2.dilate(mask, _SQUARE, iterations=2) > 0
+        around = grown(blob.box, image)
+        region, where = region_of(around), cv2.dilate(blob.on(around), SQUARE, iterations=2) > 0
         self._mean[region][where] = self.image[region][where] = image[region][where]
 
     def _follow_exposure(self, image: Image) -> None:
@@ -114,14 +89,10 @@ class Background:
 
 def difference(first: Image, second: Image) -> Image:
     """`[H,W]` levels by which two YCrCb images differ."""
-    return _levels(cv2.absdiff(first, second))
+    return levels(cv2.absdiff(first, second))
 
 
-def _edges(image: Image) -> Image:
-    return _levels(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _SQUARE))
-
-
-def _levels(changes: Image) -> Image:
+def levels(changes: Image) -> Image:
     """Cr and Cb span half the range of Y, so they count twice."""
     luma, red, blue = cv2.split(changes)
     return cv2.addWeighted(luma, 1, cv2.add(red, blue), 2, 0)

@@ -11,6 +11,12 @@ from lssl_edge.detection.motion.perspective import Perspective
 Box = tuple[int, int, int, int]
 """Left, top, right, bottom, in the detector's small picture."""
 
+LEAST_HEIGHT = 0.06
+"""Of the picture; a smaller blob has no shape."""
+WIDEST_STRIDE = 0.7
+"""Of a person's height."""
+SQUARE = np.ones((3, 3), np.uint8)
+
 _LEAST_AREA = 12
 _SPECK_SHARE = 0.12  # of the larger piece's pixels
 _MOST_BLOBS = 200  # rain or noise must not cost quadratic time
@@ -36,6 +42,13 @@ class Blob:
     @property
     def fill(self) -> float:
         return cv2.countNonZero(self.mask) / self.mask.size
+
+    def is_one_person(self, image: Image) -> bool:
+        """Whether it is wholly in view, and as slim and as solid as someone who is alone."""
+        (left, top, right, bottom), (rows, columns) = self.box, image.shape[:2]
+        is_whole = min(left, top, columns - right, rows - bottom) > 0
+        is_slim = 0.18 < self.width / self.height < 0.5 and self.height > LEAST_HEIGHT * rows
+        return is_whole and is_slim and self.fill > 0.45
 
     def on(self, box: Box) -> Image:
         """The mask on a larger box."""

@@ -50,18 +50,20 @@ class Perspective:
         return max(slope * foot_row + intercept, 8.0)
 
     def _fit(self, samples: Floats) -> None:
-        """Theil and Sen's line, which ignores the groups and fragments among the samples."""
+        """Theil and Sen's line. Each sample weighs by its area, since fragments can be many."""
         rows, heights, widths = samples.T
-        some = samples[:: 1 + len(samples) // 100]
-        apart, taller = (some[:, None, column] - some[None, :, column] for column in (0, 1))
-        far = apart > 0.3 * _median(heights)
-        slope = max(_median(taller[far] / apart[far]), 0.0) if far.any() else 0.0
-        self._line = slope, _median(heights - slope * rows)
-        self.aspect = _median(widths / heights)
-        reach = max(0.3 * _median(heights), float(np.ptp(rows)))
+        areas, some = heights * widths, np.s_[:: 1 + len(samples) // 100]
+        apart, taller = (np.subtract.outer(each[some], each[some]) for each in (rows, heights))
+        margin = 0.3 * _median(heights, areas)
+        far, weights = apart > margin, np.outer(areas[some], areas[some])
+        slope = max(_median(taller[far] / apart[far], weights[far]), 0.0) if far.any() else 0.0
+        self._line = slope, _median(heights - slope * rows, areas)
+        self.aspect = _median(widths / heights, areas)
+        reach = max(margin, float(np.ptp(rows)))
         self._known_rows = rows.min() - reach, rows.max() + reach
 
 
-def _median(values: Floats) -> float:
-    """NumPy's own imports its masked arrays, which takes as long as fifty frames."""
-    return float(np.sort(values)[len(values) // 2])
+def _median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(below, below[-1] / 2)]])

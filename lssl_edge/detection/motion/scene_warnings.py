@@ -2,7 +2,7 @@
 
 import math
 
-from lssl_edge.detection.motion.blobs import Blob
+from lssl_edge.detection.motion.blobs import WIDEST_STRIDE, Blob
 from lssl_edge.sources.frame import Frame, Health, Notify
 
 _NETWORK = "--detector yolox-nano"
@@ -18,7 +18,6 @@ _MOVES_MEMORY_S = 20.0
 _MOVING_MOVES = 1.5  # so one knock, or one turn to another preset, is not a moving camera
 _ENOUGH_S = 2.0  # of evidence, so that one car or one group says nothing
 _LONGEST_STEP_S = 0.5
-_WIDE = 0.8  # of the height; a stride is at most 0.7
 _FEW_UPRIGHT = 0.2  # of the time for which wide things were seen
 _CROWD_PEOPLE, _CROWD_SHARE = 3, 0.05  # in groups, and of the picture; PETS09 stays below that
 
@@ -56,8 +55,8 @@ class SceneWarnings:
         for blob, _ in people_in:
             left, top, right, bottom = blob.box
             if min(left, top, width - right, height - bottom) > 0:
-                self._wide_s += step_s * (blob.width > _WIDE * blob.height)
-                self._upright_s += step_s * (blob.width < _WIDE * blob.height)
+                self._wide_s += step_s * (blob.width > WIDEST_STRIDE * blob.height)
+                self._upright_s += step_s * (blob.width < WIDEST_STRIDE * blob.height)
         groups = [(blob, people) for blob, people in people_in if people > 1]
         share = sum(blob.fill * blob.mask.size for blob, _ in groups) / (width * height)
         if share > _CROWD_SHARE and sum(people for _, people in groups) >= _CROWD_PEOPLE:
