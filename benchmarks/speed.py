@@ -18,12 +18,23 @@ import onnxruntime
 
 from benchmarks.accuracy import DATA
 from benchmarks.tables import write_table
-from lssl_edge import Descriptor, Matcher, Recipe, export_embedder, export_model, read_image, train
+from lssl_edge import (
+    Descriptor,
+    Matcher,
+    Recipe,
+    Settings,
+    export_embedder,
+    export_model,
+    read_image,
+    train,
+)
 from lssl_edge.export.backbone.wrapping import zero_dead_weights
 from lssl_edge.model.metadata import scaled_images
 
 ROUNDS = 11
 FILES = sorted((DATA / "viper" / "cam_a").glob("*.bmp"))[:32]
+RECIPES = {name: Recipe(Descriptor.named(name)) for name in ("default", "fast", "accurate")}
+RECIPES["default --dim 448"] = Recipe(settings=Settings(dim=448))
 FORMS = {
     "through OpenCV and `Matcher`": None,
     "pixels": partial(export_model, input="pixels"),
@@ -109,9 +120,9 @@ def main():
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         models = {}
-        for name in ("default", "fast", "accurate"):
+        for name, recipe in RECIPES.items():
             trained = Path(folder, f"{name}.onnx")
-            train(DATA / "viper", trained, Recipe(Descriptor.named(name)))
+            train(DATA / "viper", trained, recipe)
             for number, (form, export) in enumerate(FORMS.items()):
                 models[name, form] = Path(folder, f"{name}{number}.onnx") if export else trained
                 if export:

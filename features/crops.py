@@ -63,8 +63,11 @@ def crop_boxes(frame_bgr: Image, boxes_xyxy: Any) -> list[Image]:
     return crops
 
 
-def rgb_batches(crops_bgr: Sequence[Image]) -> Iterator[tuple[list[int], Image]]:
+def rgb_batches(crops_bgr: Sequence[Image]) -> Iterator[tuple[list[int] | slice, Image]]:
     """Checked crops as `[N,H,W,3]` RGB batches of one size each, with their places in the list."""
+    if len(crops_bgr) == 1:
+        yield slice(1), _as_rgb(crops_bgr)
+        return
     by_shape = defaultdict(list)
     for row, crop in enumerate(crops_bgr):
         by_shape[crop.shape].append(row)
@@ -79,6 +82,6 @@ def _as_rgb(crops_bgr: Sequence[Image]) -> Image:
     import cv2
 
     rgb = np.empty((len(crops_bgr), *crops_bgr[0].shape), np.uint8)
-    for target, crop in zip(rgb, crops_bgr, strict=True):
-        cv2.cvtColor(crop, cv2.COLOR_BGR2RGB, dst=target)
+    for row, crop in enumerate(crops_bgr):
+        cv2.cvtColor(crop, cv2.COLOR_BGR2RGB, dst=rgb[row])
     return rgb

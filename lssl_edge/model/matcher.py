@@ -61,7 +61,7 @@ class Matcher:
         count, batches = self._batches(samples)
         vectors = np.empty((count, self.info.vector_dim), np.float32)
         for rows, batch in batches:
-            (vectors[rows],) = self._run(["gallery_vector"], self._nothing, batch)
+            vectors[rows] = self._run(["gallery_vector"], self._nothing, batch)[0]
         return Vectors.from_gallery(vectors, self.info.negative_dims)
 
     def evidence(self, probes: Samples, gallery: Samples) -> Floats:
@@ -153,14 +153,14 @@ class Matcher:
                 return [model.vectors(y).gallery]
             x = model.project(probe)
             return [model.score(x, y), model.vectors(x).probe @ model.vectors(y).gallery.T]
-        feed = dict(zip(INPUTS[self.info.input], (probe, gallery), strict=True))
+        names = INPUTS[self.info.input]
         try:
-            results: list[Floats] = self._session.run(outputs, feed)
+            results: list[Floats] = self._session.run(outputs, {names[0]: probe, names[1]: gallery})
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(
                 f"{self._name}: fails to run ({runtime_cause(error)}). Copy or export it again."
             ) from error
-        if not np.isfinite(results[0]).all():
+        if np.count_nonzero(np.isfinite(results[0])) < results[0].size:
             raise InputError(
                 f"{self._name}: gives NaN or infinity. Check that the features are on the scale "
                 "of its training data, or copy the model again."

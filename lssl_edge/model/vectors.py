@@ -21,7 +21,8 @@ class Vectors:
     def from_gallery(cls, gallery: Floats, negative_dims: int) -> "Vectors":
         """Both roles from one: a probe's vector differs by some signs and the last two entries."""
         probe = gallery.copy()
-        probe[:, -2 - negative_dims : -2] *= -1
+        if negative_dims:
+            probe[:, -2 - negative_dims : -2] *= -1
         probe[:, -2:] = gallery[:, :-3:-1]
         return cls(probe, gallery)
 
