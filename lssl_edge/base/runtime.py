@@ -1,9 +1,14 @@
-"""What every ONNX Runtime session here has in common."""
+"""The cores that may be used, and what every ONNX Runtime session here has in common."""
 
 import os
 from typing import Any
 
 CPU = "CPUExecutionProvider"
+
+
+def usable_cores() -> int:
+    """A container may be allowed only a few of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def session_options(threads: int | None) -> Any:

@@ -90,6 +90,9 @@ class VideoOptions:
         self, threads: int | None = None, provider: str | None = None
     ) -> "lssl_edge.FootageOptions":
         """The library's options, in which those that were not given keep their defaults."""
+        import cv2
+
+        cv2.setNumThreads(1)  # On pictures this small its threads cost more than they save.
         given = {name: value for name, value in vars(self).items() if value is not None}
         return lssl_edge.FootageOptions(**given, threads=threads, provider=provider)
 

@@ -1,6 +1,5 @@
 """Many image files, read in batches. One that cannot be read never shifts the rest."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ from lssl_edge.base.arrays import Floats, Image, Ints
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.images import read_image
 from lssl_edge.base.progress import Progress, silent
+from lssl_edge.base.runtime import usable_cores
 from lssl_edge.datasets.dataset import Skipped
 
 _FILES_IN_A_TASK = 32
@@ -57,13 +57,8 @@ def map_images(
 
     skipped: list[Skipped] = []
     starts = range(0, len(paths), _FILES_IN_A_TASK)
-    with ThreadPoolExecutor(_cores()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         for done, unread in enumerate(pool.map(work, starts), 1):
             skipped += unread
             progress("Reading images", min(done * _FILES_IN_A_TASK, len(paths)), len(paths))
     return table[was_read] if skipped else table, np.flatnonzero(was_read), skipped
-
-
-def _cores() -> int:
-    """A container may be allowed only a few of the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

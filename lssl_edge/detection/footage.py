@@ -13,6 +13,7 @@ from lssl_edge.base.arrays import Floats
 from lssl_edge.base.errors import InputError
 from lssl_edge.base.files import PathLike
 from lssl_edge.base.progress import Progress, silent
+from lssl_edge.base.runtime import usable_cores
 from lssl_edge.detection.classes import parse_classes
 from lssl_edge.detection.detector import Detector
 from lssl_edge.detection.light import LightMeter
@@ -20,6 +21,7 @@ from lssl_edge.detection.listed import ListedDetections, parse_box_frames, parse
 from lssl_edge.detection.motion.detector import MotionDetector
 from lssl_edge.detection.motion.stillness import HOLD_S
 from lssl_edge.detection.network.download import MOTION, NETWORKS, is_fetched, name_of
+from lssl_edge.detection.parallel import map_frames
 from lssl_edge.detection.static_objects import PREVIEW_FPS, READ_AHEAD_S, StaticObjectFilter
 from lssl_edge.detection.zones import Areas, Polygons, Zone
 from lssl_edge.model.metadata import ModelInfo
@@ -185,16 +187,33 @@ def read_feed(
     listed = _listed(feed, options, stop or threading.Event())
     feed = replace(feed, wanted={name: boxes.wants for name, boxes in listed.items()})
     options = with_detector(options, feed.cameras)
+    # A camera's news is held until its frame is given, since it may come from another thread.
+    news: dict[str | None, list[Health]] = {name: [] for name in feed.cameras}
+
+    def hold(health: Health) -> None:
+        news[health.camera].append(health)
+
     cameras = {
-        name: _Camera(detector, zones.get(name, ()), excluded.get(name, ()), notify)
-        for name, detector in _detectors(feed, options, listed, notify).items()
+        name: _Camera(detector, zones.get(name, ()), excluded.get(name, ()), hold)
+        for name, detector in _detectors(feed, options, listed, hold).items()
     }
+    polygons: dict[str, Polygons] = {}
+
+    def look(frame: Frame) -> tuple[View, list[Health]]:
+        view = cameras[frame.camera].view(frame, polygons[frame.camera])
+        said, news[frame.camera] = news[frame.camera], []
+        return view, said
 
     def views() -> Generator[View, None, None]:
         total = feed.expected_frames()
-        with closing(feed.frames(notify, stop or threading.Event())) as frames:
-            for done, frame in enumerate(frames, 1):
-                yield cameras[frame.camera].view(frame, drawn(frame.camera))
+        polygons.update((name, drawn(name)) for name in feed.cameras)
+        threads = options.threads or usable_cores()
+        with closing(map_frames(look, feed, notify, stop or threading.Event(), threads)) as looks:
+            for done, (view, said) in enumerate(looks, 1):
+                for health in said:
+                    notify(health)
+                yield view
+                polygons[view.frame.camera] = drawn(view.frame.camera)
                 progress("Reading frames", done, total and max(total, done))
 
     return views()
@@ -276,7 +295,7 @@ def _detectors(
         network = Yolo(
             options.detector, options.min_score, options.threads, options.provider, options.classes
         )
-        detectors = {name: NetworkDetector(network, notify) for name in feed.cameras}
+        detectors = {name: NetworkDetector(network.for_camera(), notify) for name in feed.cameras}
     elif options.classes and not listed:
         raise InputError(
             "--classes is for --detector yolox-nano, another network or --detections. Give one, "

@@ -51,6 +51,8 @@ class LightMeter:
         self._reference: Image | None = None
         self._reference_s = 0.0
         self._changed_s = -float("inf")
+        self._chroma: list[Image] = []  # when colour was last looked for
+        self._monochrome = False
 
     def measure(self, frame_bgr: Image, time_s: float) -> Light:
         """The light of the camera's next frame."""
@@ -60,17 +62,27 @@ class LightMeter:
         )
         luma, *chroma = cv2.split(thumbnail)
         reference = luma if self._reference is None else self._reference
-        changed = bool(
-            (cv2.absdiff(luma, reference) > _CHANGED_LEVELS)[self._seen].mean() > _CHANGED_SHARE
-        )
-        cells = _coloured(luma, chroma, self._scenery) & self._seen
-        monochrome = bool(self._overlay.removed(cells, time_s)[self._seen].mean() < _COLOURED_SHARE)
+        changed = self._share(cv2.absdiff(luma, reference) > _CHANGED_LEVELS) > _CHANGED_SHARE
         if changed:
             self._changed_s = time_s
-        if changed or self._reference is None or abs(time_s - self._reference_s) > _CHANGE_WITHIN_S:
+        is_due = self._reference is None or abs(time_s - self._reference_s) > _CHANGE_WITHIN_S
+        if changed or is_due:
             self._reference, self._reference_s = luma, time_s
+        if changed or is_due or self._monochrome or self._has_other_colours(chroma):
+            cells = self._overlay.removed(
+                _coloured(luma, chroma, self._scenery) & self._seen, time_s
+            )
+            self._chroma, self._monochrome = chroma, self._share(cells) < _COLOURED_SHARE
         settled = not 0 <= time_s - self._changed_s < _SETTLE_S
-        return Light(monochrome, changed, settled)
+        return Light(self._monochrome, changed, settled)
+
+    def _share(self, cells: Bools) -> float:
+        return int(np.count_nonzero(cells & self._seen)) / int(np.count_nonzero(self._seen))
+
+    def _has_other_colours(self, chroma: list[Image]) -> bool:
+        """Whether they have changed by a level on average, as when a camera turns to infrared."""
+        pairs = zip(chroma, self._chroma, strict=True)
+        return any(cv2.norm(now, before, cv2.NORM_L1) > now.size for now, before in pairs)
 
 
 class _Overlay:

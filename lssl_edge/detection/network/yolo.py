@@ -1,5 +1,6 @@
 """An ONNX detector of the YOLO families, or FastestDet: one picture in, its people's boxes out."""
 
+import copy
 import re
 from collections.abc import Sequence
 
@@ -30,7 +31,7 @@ _CLASS_NAME = re.compile(r"""(\d{1,6})['"]?:\s*(['"])(.*?)\2""")
 
 
 class Yolo:
-    """Finds people in single pictures. Cameras can share one."""
+    """Finds people in single pictures."""
 
     def __init__(
         self,
@@ -60,8 +61,14 @@ class Yolo:
         self._is_fastestdet = isinstance(self._format, FastestDet)
         usual_score = _FASTESTDET_MIN_SCORE if self._is_fastestdet else _MIN_SCORE
         self._min_score = usual_score if min_score is None else min_score
-        is_known = self._is_fastestdet or name_of(detector) is not None
-        self._scaling = ScalingSearch(self._format.pixels, self._find, is_known=is_known)
+        self._is_known = self._is_fastestdet or name_of(detector) is not None
+        self._scaling = ScalingSearch(self._format.pixels, self._find, is_known=self._is_known)
+
+    def for_camera(self) -> "Yolo":
+        """One that shares the loaded network and nothing that changes, so a thread can have it."""
+        own = copy.copy(self)
+        own._scaling = ScalingSearch(self._format.pixels, self._find, is_known=self._is_known)
+        return own
 
     def find(self, image_bgr: Image) -> Detections:
         """The people in a picture of any size, surest first."""
