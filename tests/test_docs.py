@@ -17,8 +17,17 @@ from lssl_edge.synthetic.crops import write_crops
 from lssl_edge.synthetic.scene import Scene
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+SCRIPT = re.compile(r"Save this as `(\S+)`.*?^```js\n(.*?)^```", re.DOTALL | re.MULTILINE)
+NODE_MODULES = ROOT / "demo" / "node" / "node_modules"
+# What the last example of each guide must print.
+ANSWERS = {
+    "shop.md": r"total +3 +3 +0 .* 5 +1\n",
+    "tracker.md": r"door, track \d: person 4",
+    "other-language.md": r"seen/1/\S+ \S+ match\nseen/2/\S+ \S+ -",
+    "home.md": r"(?s)Ann arrived.*Bo arrived.*not enrolled",
+}
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +45,11 @@ def examples(tmp_path_factory):
 )
 def test_the_examples_run(page, examples, tmp_path):
     shutil.copytree(examples, tmp_path, dirs_exist_ok=True)
+    for script, code in SCRIPT.findall(page.read_text()):
+        if not (shutil.which("node") and NODE_MODULES.is_dir()):
+            pytest.skip("needs Node, and `npm install` in demo/node")
+        (tmp_path / script).write_text(code)
+        (tmp_path / "node_modules").symlink_to(NODE_MODULES)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for language, blocks in groupby(BLOCK.findall(page.read_text()), key=lambda block: block[0]):
         code = "\n".join(text for _, text in blocks)
@@ -44,6 +58,8 @@ def test_the_examples_run(page, examples, tmp_path):
             command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
         )
         assert result.returncode == 0, f"{code}\n{result.stderr}"
+    if page.parent.name == "guides":
+        assert re.search(ANSWERS[page.name], result.stdout), result.stdout
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
@@ -67,4 +83,6 @@ def test_the_api_reference_has_every_public_name_with_its_real_arguments():
 
 
 def test_the_readme_lists_every_page():
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+    assert all(
+        f"({page.relative_to(ROOT).as_posix()})" in PAGES[0].read_text() for page in PAGES[1:]
+    )

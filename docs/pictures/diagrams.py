@@ -121,7 +121,58 @@ def timeline() -> None:
     save(axes, "timeline.png")
 
 
+def ids() -> None:
+    axes = canvas(780, 125)
+    for y, name in ((32, "at the door"), (92, "at the till")):
+        label(axes, 10, y, name, "left")
+    tracks = ((32, 1, 1), (32, 2, 2), (92, 1, 1), (92, 2, 2), (32, 3, 1))
+    for at, (y, number, person) in enumerate(tracks):
+        left, fill = 100 + 135 * at, PALE if person == 1 else "#fde3bd"
+        box(axes, left, left + 125, y, f"your id {number}\nis person {person}", fill)
+    save(axes, "ids.png")
+
+
+def flow() -> None:
+    axes = canvas(780, 285)
+    rows = {
+        50: (
+            "offline",
+            "crops or\nvideo",
+            "descriptors\nfeatures/",
+            "PCA, l2, LSSL\nlearn/",
+            "model.onnx\nexport/",
+        ),
+        145: (
+            "on device",
+            "frames\nsources/",
+            "detections\ndetection/",
+            "tracks\ntracking/",
+            "sightings, stored\nidentity/, gallery/",
+        ),
+        240: (
+            "derived",
+            "reports, events, page\napps/, cli/",
+            "visits, crossings, stays\ngallery/",
+            "people\nidentity/",
+            "corrections, stored\ngallery/",
+        ),
+    }
+    for y, (name, *steps) in rows.items():
+        label(axes, 10, y, name, "left")
+        for at, text in enumerate(steps):
+            left, is_kept = 90 + 175 * at, at == 3
+            box(axes, left, left + 150, y, text, PALE if is_kept else GREY)
+            ends = [(left - 25, y), (left, y)]
+            if at:
+                arrow(axes, *(ends[::-1] if name == "derived" else ends))
+    arrow(axes, (690, 71), (690, 124))
+    arrow(axes, (650, 166), (540, 219))
+    save(axes, "flow.png")
+
+
 if __name__ == "__main__":
     graph()
     stripes()
     timeline()
+    ids()
+    flow()
