@@ -19,7 +19,6 @@ from lssl_edge.model.site import SHORT_GAP_S
 _LONGEST_SIDE = 480
 _SAMPLES = 12  # When there are so many, every second one goes and the interval doubles.
 _FIRST_INTERVAL_S, _LONGEST_INTERVAL_S = 0.5, 512.0
-_SAVED_AT_S = (_FIRST_INTERVAL_S, 16.0, _LONGEST_INTERVAL_S)  # after seconds, minutes, then hourly
 _LEAST_VIEWS = 3  # Fewer have no median that would leave out someone who was not detected.
 _MARGIN = 0.15  # of a box's height, for the hands, hair and bags that it leaves out
 _COVERED, _GREY = 256, 128
@@ -33,13 +32,17 @@ class _Camera:
     """Small frames, in which pixels near people are `_COVERED`."""
     boxes_xyxy: dict[int, tuple[float, Floats]] = field(default_factory=dict)
     """Each track's latest time and box. Whoever was just lost is probably still there."""
+    picture: np.ndarray | int = _GREY
     sampled_s: float = -math.inf
     interval_s: float = _FIRST_INTERVAL_S
     has_colour: bool = False
 
 
 class Pictures:
-    """Each pixel is the median of the frames in which no box was near it, or else grey."""
+    """Each pixel is the median of the frames in which no box was near it.
+
+    One that is always covered stays as it last was, or grey.
+    """
 
     def __init__(self, queue: DeliveryQueue) -> None:
         self.stretches_xy: dict[str, tuple[float, float]] = {}
@@ -73,15 +76,17 @@ class Pictures:
         if usable or not own.has_colour:  # The night's picture does not replace the day's.
             own.samples.append(_sample(frame_bgr, [box for _, box in own.boxes_xyxy.values()]))
         if len(own.samples) == _SAMPLES:
-            if own.interval_s in _SAVED_AT_S:
-                self.save(camera)
+            self.save(camera)
             own.samples = own.samples[1::2]
             own.interval_s = min(2 * own.interval_s, _LONGEST_INTERVAL_S)
 
     def save(self, camera: str) -> None:
         """Store a camera's size and picture, without waiting. During an outage it is left out."""
         if (own := self._cameras.get(camera)) and self._queue.writable and not self._queue.outage:
-            jpeg = _median_jpeg(own.samples) if len(own.samples) >= _LEAST_VIEWS else None
+            jpeg = None
+            if len(own.samples) >= _LEAST_VIEWS:
+                own.picture = _median(own.samples, own.picture)
+                jpeg = cv2.imencode(".jpg", own.picture.astype(np.uint8))[1].tobytes()
             self._queue.submit(partial(_store, camera=camera, size=own.size, jpeg=jpeg))
 
 
@@ -96,15 +101,15 @@ def _sample(frame_bgr: Image, boxes_xyxy: Sequence[Floats]) -> np.ndarray:
     return small
 
 
-def _median_jpeg(samples: list[np.ndarray]) -> bytes:
+def _median(samples: list[np.ndarray], otherwise: np.ndarray | int) -> np.ndarray:
     ordered = list(samples)
     for low, high in combinations(range(len(ordered)), 2):  # `np.sort` is slow on short rows.
         pair = ordered[low], ordered[high]
         ordered[low], ordered[high] = np.minimum(*pair), np.maximum(*pair)
-    median = np.full(ordered[0].shape, _GREY, np.uint16)
+    median = np.full(ordered[0].shape, otherwise, np.uint16)
     for views in range(_LEAST_VIEWS, len(ordered) + 1):
         np.copyto(median, ordered[views // 2], where=ordered[views - 1] < _COVERED)
-    return cv2.imencode(".jpg", median.astype(np.uint8))[1].tobytes()
+    return median
 
 
 def _store(db: Database, camera: str, size: tuple[float, float], jpeg: bytes | None) -> None:
