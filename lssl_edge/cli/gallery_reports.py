@@ -172,6 +172,8 @@ def visits(
         print_table(header[:1] + header[2:], [[label, *_cells(row)] for label, row in cells])
     if counts.total.visits is None:
         note(_UNKNOWN)
+    elif (line or area) and not (counts.total.visits or counts.total.unmatched or since or until):
+        note("nobody came there. `gallery serve` shows it on the picture, with where people walk.")
 
 
 def crops(

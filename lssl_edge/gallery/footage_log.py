@@ -103,7 +103,7 @@ class FootageLog:
     def recall(self, key: int, camera: str, path: Floats) -> Sighting | None:
         """What an earlier run stored of the same person at the same time, however it cut them.
 
-        One that has been erased is given with no person, and with the key 0.
+        One that has been erased has the key 0, and a person only if its template was kept.
         """
         if camera not in self._cameras or path[0, 0] > self._cameras[camera].processed_s:
             return None
@@ -133,7 +133,8 @@ def _recall(db: Database, key: int, camera: str, path: Floats) -> Sighting | Non
     if same := reads.recorded(db, key):
         return same
     if footage.is_erased(db, key, camera, start_s):
-        return Sighting(0, None, camera, start_s, end_s)
+        owners = db.run("SELECT person FROM lssl_looks WHERE id = ?", key)
+        return Sighting(0, owners[0][0] if owners else None, camera, start_s, end_s)
     in_view = [each for each in reads.sightings(db, None, start_s, end_s) if each.camera == camera]
     in_view.sort(key=lambda stored: abs(stored.start_s - start_s))
     return next((stored for stored in in_view if _coincide(db, stored, path)), None)

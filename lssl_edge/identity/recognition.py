@@ -122,11 +122,13 @@ class Recogniser:
         """Footage that was processed before keeps its people, as far as it was processed."""
         footage = self._gallery.footage
         earlier = footage.recall(account.key, account.camera, sighting.path)
-        if earlier is None:
-            is_sealed = footage.is_sealed(account.camera, account.start_s)
-            account.done_s = math.inf if is_sealed else account.done_s
+        if earlier is None and not footage.is_sealed(account.camera, account.start_s):
             return
-        account.is_stored = True
+        account.is_stored = True  # So it is never added.
+        if earlier is None or not (earlier.key or earlier.person):
+            # Erased footage must add nobody, but it does not make strangers of enrolled people.
+            account.done_s = account.done_s if self._rules.known_only else math.inf
+            return
         account.done_s = earlier.end_s if earlier.key == account.key else math.inf
         person = earlier.person and self._follower.resolve(earlier.person)
         if person and (self.reporter.name_of(person) or not self._rules.known_only):

@@ -89,3 +89,16 @@ def test_crossings_are_told_as_the_report_counts_them(tmp_path, grey):
     with Gallery(tmp_path / "a.db") as gallery:
         total = gallery.visits(line="way in").total
     assert (total.crossed_in, total.crossed_out) == (1, 1)
+
+
+@pytest.mark.parametrize("erase", [lambda g: g.forget(2), lambda g: g.set_retention(60)])
+def test_erased_footage_still_shows_enrolled_people_and_stores_nothing(tmp_path, erase):
+    with Reidentifier("starter", tmp_path / "a.db") as reidentifier:
+        Stage(reidentifier).walk(0, 1)
+    with Gallery(tmp_path / "a.db") as gallery:
+        gallery.rename(1, "Ann")
+        erase(gallery)
+        before = gallery.sightings(), gallery.visits()
+    with Reidentifier("starter", tmp_path / "a.db", known_only=True) as reidentifier:
+        assert [each.name for each in Stage(reidentifier).walk(0, 1)] == ["Ann", None]
+        assert (reidentifier.gallery.sightings(), reidentifier.gallery.visits()) == before

@@ -13,7 +13,7 @@ from lssl_edge.sources.frame import Frame, Health
 _SENTENCES = {
     "new": "{who} is new.",
     "returned": "{who} is recognised.",
-    "left": "{who} left after {duration}.",
+    "left": "{who} went out of view after {duration}.",
     "merged": "person {former} is {who}.",
     "revised": "the sighting of {previous} that began at {began} shows {who}.",
     "forgotten": "{who} is forgotten.",

@@ -25,7 +25,7 @@ def check_name_is_free(db: Database, name: str, person: int | None = None) -> No
         if holder != person and held.casefold() == name.casefold():
             raise InputError(
                 f"{db.name}: person {holder} is already called {held!r}. "
-                "Choose another name, or merge the two."
+                "Choose another name, or join the two with `gallery merge`."
             )
 
 

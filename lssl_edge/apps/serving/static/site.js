@@ -48,7 +48,7 @@ const figure = (row, [key, , format]) =>
   row?.visits === null ? "unknown" : (row?.[key] ?? null) === null ? "–" : format(row[key]);
 
 export function site(root, query) {
-  const chosen = { day: "", place: "", staff: "1", ...query };
+  const chosen = { day: "", place: "", staff: localStorage.staff ?? "1", ...query };
   const choose = (changes) => {
     remember(Object.assign(chosen, changes));
     refresh();
@@ -67,7 +67,7 @@ export function site(root, query) {
     Object.assign(button(".repeats.arrow", sign, step(days)), { ariaLabel });
   const menu = h("select.grow", { ariaLabel: "Place", onchange: () => choose({ place: menu.value }) });
   const noStaff = h("input", { type: "checkbox", checked: chosen.staff === "0" });
-  noStaff.onchange = () => choose({ staff: noStaff.checked ? "0" : "1" });
+  noStaff.onchange = () => choose({ staff: (localStorage.staff = noStaff.checked ? "0" : "1") });
   const [figures, hours, week, cameras] = [h("div.figures"), h("div"), h("div"), h("div.cameras")];
   const map = h("img", { alt: "The cameras, and the walking times between them" });
   const routes = h(
@@ -132,7 +132,8 @@ export function site(root, query) {
       },
     });
     const csv = (first, last) => {
-      const download = `${["visits", place.replace(":", "-"), first, last !== first && last].filter(Boolean).join("_")}.csv`;
+      const about = [place.replace(":", "-"), staff === "0" && "no-staff", first, last !== first && last];
+      const download = `${["visits", ...about.filter(Boolean)].join("_")}.csv`;
       return h(
         "a.button",
         {
