@@ -9,6 +9,7 @@ LONGEST_STEP_S = 2.5  # between frames; after that a walker could be anywhere in
 
 _ASSUMED_STEP_S = 0.1  # until the clock has shown its own
 _STEPS_KEPT = 15  # so many steps, all too long, are no pause but the camera's rate
+_FASTEST_FPS, _BURST = 125, 100  # No camera is faster for more frames than a buffer holds.
 _JITTER_S = 1.0  # a clock that goes back further has been set
 
 
@@ -23,7 +24,7 @@ class Clock:
         self._given_s: float | None = None
         self._mended_s = 0.0
         self._frames = 1  # since the given time last advanced
-        self._faults = 0
+        self._faults = self._hurried = 0
         self._told = False
 
     def mend(self, time_s: float) -> float:
@@ -42,6 +43,12 @@ class Clock:
                 self._tell(
                     f"advances by {self.step_s:g} for each frame, too much to follow anyone. If "
                     "that is milliseconds, divide by 1000; if not, give at least a frame a second."
+                )
+            self._hurried = self._hurried + 1 if self.step_s < 1 / _FASTEST_FPS else 0
+            if self._hurried > _BURST:
+                self._tell(
+                    "advances faster than a camera's frames, so nobody stays long enough to count. "
+                    "For a file, give frame number / frame rate, and not time.time()."
                 )
             return self._mended_s
         self._note_fault("is constant or rounded" if time_s == self._given_s else "is out of order")

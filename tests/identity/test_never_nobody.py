@@ -48,6 +48,11 @@ def test_a_poor_clock_gives_the_same_people_and_is_named_once(clock, cause):
     assert cause in warning
 
 
+def test_the_time_of_reading_a_file_is_named():
+    _, [warning] = three_walks(lambda t, frame: START_S + frame / 400)
+    assert "not time.time()" in warning
+
+
 def test_milliseconds_since_the_start_are_named():
     _, [warning] = three_walks(lambda t, frame: 1000 * t)
     assert "milliseconds" in warning
