@@ -25,15 +25,20 @@ def person_in(
     find: Find | None,
     tell: Callable[[str], None],
     box_xyxy: list[float] | None = None,
+    *,
+    is_upright: bool = True,
 ) -> Image:
-    """A photo cut to the box, or to its one person. A scene where nobody is found is refused."""
+    """A photo cut to the box, or to its one person. A scene where nobody is found is refused.
+
+    Only the crop of something that `is_upright` can be told from a scene by its shape.
+    """
     if box_xyxy is not None:
         try:
             return crop_boxes(photo_bgr, [box_xyxy])[0]
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
     crop = None if find is None else _found_in(name, photo_bgr, find, tell)
-    if crop is None and looks_like_scene(photo_bgr):
+    if crop is None and is_upright and looks_like_scene(photo_bgr):
         rows, columns = photo_bgr.shape[:2]
         remedy = "The detector finds nobody, so" if find else "Add --detector yolox-nano, or"
         raise InputError(

@@ -54,6 +54,7 @@ def match(
     from lssl_edge.base.gallery_location import is_gallery
     from lssl_edge.base.kinds import kind_of
     from lssl_edge.datasets import load_samples
+    from lssl_edge.features.stripes.presets import WIDE
     from lssl_edge.model.evidence import acceptance_threshold
 
     rate = _FALSE_ACCEPT if false_accept is None else false_accept
@@ -72,7 +73,8 @@ def match(
 
         classes = footage.for_library().classes
         find = Yolo(footage.detector, footage.min_score, threads, provider, classes).find
-    cut = partial(person_in, find=find, tell=note, box_xyxy=box_xyxy)
+    is_upright = (matcher.info.descriptor or {}).get("name") not in {w.name for w in WIDE.values()}
+    cut = partial(person_in, find=find, tell=note, box_xyxy=box_xyxy, is_upright=is_upright)
     probes = lookup.Probes.read(photos, cut, report_skipped)
     for warning in matcher.info.warnings:
         note(warning)

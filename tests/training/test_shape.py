@@ -29,6 +29,14 @@ def test_wide_files_give_a_wide_model_in_every_form(folder, tmp_path):
     assert (embedder.height, embedder.width) == (80, 80)
 
 
+def test_a_large_wide_photo_is_a_crop_to_a_wide_model(cli, folder, tmp_path):
+    train(folder, tmp_path / "model.onnx")
+    photo = cv2.imread(str(folder / "person003/camera0/0.png"))
+    cv2.imwrite(str(tmp_path / "car.png"), cv2.resize(photo, (512, 192)))
+    found = cli("match", tmp_path / "model.onnx", tmp_path / "car.png", folder, "--top", 1)
+    assert "person003" in found.stdout
+
+
 def test_a_finished_upright_model_keeps_its_shape_on_wide_crops(folder):
     assert evaluate(folder, model="starter", trials=1).figures["rank1"] > 25
 
