@@ -1,9 +1,9 @@
-"""Detectors on real footage: python -m benchmarks.detector [DETECTOR.onnx]
+"""Detectors on real footage: python -m benchmarks.detector [NETWORK...]
 
 With no argument: the built-in detector's boxes, paired with the true ones at an IoU of 0.5, and the
-identities of `train` and `watch` on them. With a network: the CPU time of the whole `watch` process
-over that of decoding and running the network on every frame, and the IDF1 of both. Each rewrites
-its own table in benchmarks/detector.md.
+identities of `train` and `watch` on them. With networks, by name or file: some scenes with
+`starter` behind each detector, and the CPU time of `watch` over that of decoding and running the
+first network on every frame. Each rewrites its own table in benchmarks/detector.md.
 """
 
 import sys
@@ -28,7 +28,7 @@ DATA = VIDEO.parents[1]
 BUILT_IN = ("one-by-one", "stadtmitte", "high-street", "terrace", "pets09")
 GAINS = (1.0, 1.3, 0.75, 1.1, 0.6, 1.4)
 BUILT_IN_COLUMNS = "", "Recall", "Precision", "IDF1", "People"
-NETWORK_COLUMNS = "", "CPU time", "IDF1", "IDF1 on every frame's boxes"
+COMPARED = ("stadtmitte", "high-street", "one-by-one")
 
 
 def built_in(data, name):
@@ -69,6 +69,7 @@ def recall_and_precision(scene):
 def on_every_frame(detector, video, listed):
     """Write the network's boxes as a MOT file. Returns the CPU seconds that this takes."""
     network, capture = Yolo(detector, threads=1), cv2.VideoCapture(str(video))
+    network._widescreen = None  # The peer is the file as its maker wrote it.
     began_s, lines, number = time.process_time(), [], 0
     while (image := capture.read()[1]) is not None:
         found, number = network.find(image), number + 1
@@ -89,27 +90,32 @@ def built_in_rows(folder):
         yield name, f"{recall:.0%}", f"{precision:.0%}", f"{100 * score.idf1:.1f}", people
 
 
-def network_rows(detector, folder):
+def compared_rows(networks, folder):
+    """The first network on every frame, and then `watch` with each detector."""
     listed, tracks = folder / "det.txt", folder / "sparing.txt"
-    for name in ("high-street", "one-by-one"):
+    for name in COMPARED:
         scene = load_scene(DATA, name)
-        peer_s = on_every_frame(detector, scene.videos[0], listed)
+        peer_s = on_every_frame(networks[0], scene.videos[0], listed)
         dense = replace(scene, options=replace(scene.options, detections=[listed]))
-        model = train_scene(dense, folder)
-        options = "--detector", detector, "--threads", "1", "--tracks", tracks
-        watch_s = timed([*COMMAND, "watch", model, *scene.videos, *options])
-        scores = scene.score([read_mot(tracks)]), watch_scene(dense, model, folder)
-        ratio = f"{watch_s:.1f} s ÷ {peer_s:.1f} s = {watch_s / peer_s:.2f}"
-        yield name, ratio, *(f"{100 * score.idf1:.1f}" for score in scores)
+        cells = [f"{100 * watch_scene(dense, 'starter', folder).idf1:.1f}; {peer_s:.1f} s"]
+        for detector in (*networks, "motion"):
+            options = "--detector", detector, "--threads", "1", "--tracks", tracks
+            watch_s = timed([*COMMAND, "watch", "starter", *scene.videos, *options])
+            cells.append(
+                f"{100 * scene.score([read_mot(tracks)]).idf1:.1f}; {watch_s / peer_s:.2f}"
+            )
+        yield name, *cells
 
 
-def main(detector=None):
+def main(*networks):
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as name:
-        if detector is None:
-            write_table(__file__, 0, BUILT_IN_COLUMNS, built_in_rows(Path(name)))
+        if networks:
+            names = [Path(network).stem for network in networks]
+            columns = "", f"{names[0]} on every frame", *names, "built in"
+            write_table(__file__, 1, columns, compared_rows(networks, Path(name)))
         else:
-            write_table(__file__, 1, NETWORK_COLUMNS, network_rows(detector, Path(name)))
+            write_table(__file__, 0, BUILT_IN_COLUMNS, built_in_rows(Path(name)))
 
 
 if __name__ == "__main__":

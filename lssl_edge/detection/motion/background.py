@@ -94,5 +94,4 @@ def difference(first: Image, second: Image) -> Image:
 
 def levels(changes: Image) -> Image:
     """Cr and Cb span half the range of Y, so they count twice."""
-    luma, red, blue = cv2.split(changes)
-    return cv2.addWeighted(luma, 1, cv2.add(red, blue), 2, 0)
+    return cv2.transform(changes, np.array([[1, 2, 2]], np.float32))

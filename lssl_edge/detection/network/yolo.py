@@ -3,6 +3,9 @@
 import copy
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,8 +18,15 @@ from lssl_edge.detection.classes import choose_classes
 from lssl_edge.detection.detector import Detections
 from lssl_edge.detection.network.coco import COCO_CLASSES
 from lssl_edge.detection.network.download import detector_file, name_of
-from lssl_edge.detection.network.outputs import FastestDet, UnknownOutputError, recognise
+from lssl_edge.detection.network.outputs import (
+    FastestDet,
+    Grid,
+    OutputFormat,
+    UnknownOutputError,
+    recognise,
+)
 from lssl_edge.detection.network.pixels import Pixels, ScalingSearch
+from lssl_edge.detection.network.widescreen import widescreen_height, with_height
 from lssl_edge.model.session import open_session, runtime_cause
 
 _MIN_SCORE = 0.4
@@ -42,7 +52,9 @@ class Yolo:
         classes: Sequence[str | int] = (),
     ) -> None:
         self.name = str(detector)
-        self._session = open_session(detector_file(detector), self.name, threads, provider)
+        self._path = detector_file(detector)
+        self._open = partial(open_session, name=self.name, threads=threads, provider=provider)
+        self._session = self._open(self._path)
         metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self._check_interface(metadata.get("task", "detect"))
         given = self._session.get_inputs()[0]
@@ -53,7 +65,7 @@ class Yolo:
             raise self._refusal(f"it takes more than {MAX_FRAME_PIXELS:,} pixels")
         finished = metadata.get("end2end") == "True" or "'nms': True" in metadata.get("args", "")
         try:
-            blank = self._run(np.zeros((1, 3, height, width), np.float32))
+            blank = self._run(self._session, np.zeros((1, 3, height, width), np.float32))
             self._format = recognise(blank, width, height, end_to_end=finished)
         except UnknownOutputError as error:
             raise self._refusal(str(error)) from None
@@ -81,18 +93,34 @@ class Yolo:
         return found.stretched((columns / size[0], rows / size[1]))
 
     def _find(self, image_bgr: Image, pixels: Pixels) -> Detections:
-        canvas = np.full((self.size[1], self.size[0], 3), _PADDING, np.uint8)
+        session, output_format, (width, height) = self._session, self._format, self.size
+        if len(image_bgr) <= widescreen_height(width) < height and self._widescreen:
+            (session, output_format), height = self._widescreen, widescreen_height(width)
+        canvas = np.full((height, width, 3), _PADDING, np.uint8)
         canvas[: image_bgr.shape[0], : image_bgr.shape[1]] = image_bgr
         try:
-            output = self._run(pixels.planes(canvas))
-            found = self._format.read(output, self._classes, self._min_score)
+            output = self._run(session, pixels.planes(canvas))
+            found = output_format.read(output, self._classes, self._min_score)
         except UnknownOutputError as error:
             raise self._refusal(str(error)) from None
         return without_doubles(found.take(np.flatnonzero(np.isfinite(found.xyxy).all(axis=1))))
 
-    def _run(self, planes: Floats) -> Floats:
+    @cached_property
+    def _widescreen(self) -> tuple[Any, OutputFormat] | None:
+        """The network for wide pictures, which costs a third less; None if its size is built in."""
+        if not isinstance(self._format, Grid) or self._format.cells is None:
+            return None
+        width, height = self.size[0], widescreen_height(self.size[0])
+        with suppress(InputError, UnknownOutputError):
+            if model := with_height(self._path.read_bytes(), self.size, height):
+                session = self._open(model)
+                blank = self._run(session, np.zeros((1, 3, height, width), np.float32))
+                return session, recognise(blank, width, height)
+        return None
+
+    def _run(self, session: Any, planes: Floats) -> Floats:
         try:
-            outputs = self._session.run(None, {self._input: planes.astype(self._type, copy=False)})
+            outputs = session.run(None, {self._input: planes.astype(self._type, copy=False)})
             return np.asarray(outputs[0], np.float32)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise self._refusal(f"it does not run ({runtime_cause(error)})") from error

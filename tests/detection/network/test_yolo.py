@@ -4,6 +4,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from lssl_edge.base.errors import InputError
+from lssl_edge.detection.network.widescreen import widescreen_height, with_height
 from lssl_edge.detection.network.yolo import Yolo
 
 HEIGHT, WIDTH = 64, 96
@@ -210,3 +211,11 @@ def test_fastestdet_gets_a_stretched_picture_and_gives_shares_of_it(tmp_path):
     boxes = detect(network(tmp_path, cells, key=(2, 1)))
     np.testing.assert_allclose(boxes.xyxy, [[176, 40, 272, 120]], atol=0.01)
     assert boxes.scores == pytest.approx([0.9**0.6 * 0.8**0.4])
+
+
+def test_a_square_input_is_cut_to_the_rows_that_a_wide_picture_needs(tmp_path):
+    square = network(tmp_path, predictions("yolox"), shape=(1, 3, 416, 416)).read_bytes()
+    wide = onnx.load_from_string(with_height(square, (416, 416), widescreen_height(416)))
+    shape = [side.dim_value for side in wide.graph.input[0].type.tensor_type.shape.dim]
+    assert shape == [1, 3, 256, 416]
+    assert with_height(square, (640, 640), 384) is None
