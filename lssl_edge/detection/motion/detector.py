@@ -22,7 +22,7 @@ from lssl_edge.detection.motion.blobs import (
     overlap,
     region_of,
 )
-from lssl_edge.detection.motion.ghosts import is_ghost
+from lssl_edge.detection.motion.ghosts import has_new_outline
 from lssl_edge.detection.motion.groups import split_group
 from lssl_edge.detection.motion.opening import read_ahead
 from lssl_edge.detection.motion.perspective import Perspective
@@ -148,8 +148,8 @@ class MotionDetector:
             is_lying = blob.width >= LEAST_HEIGHT * columns and 4 * blob.height > blob.width
             if is_text or not (blob.height >= LEAST_HEIGHT * rows or is_lying):
                 continue
-            is_still = not self._stillness.is_moving(blob)
-            if is_still and is_ghost(blob, image, background.image, mask):
+            is_walker = blob.is_one_person(image) and self._stillness.is_moving(blob)
+            if not (is_walker or has_new_outline(blob, image, background.image)):
                 continue
             if kept := without_shading(blob, image, background.image):
                 solid.append(kept)
