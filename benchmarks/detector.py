@@ -28,7 +28,7 @@ DATA = VIDEO.parents[1]
 BUILT_IN = ("one-by-one", "stadtmitte", "high-street", "terrace", "pets09")
 GAINS = (1.0, 1.3, 0.75, 1.1, 0.6, 1.4)
 BUILT_IN_COLUMNS = "", "Recall", "Precision", "IDF1", "People"
-COMPARED = ("stadtmitte", "high-street", "one-by-one")
+COMPARED = ("stadtmitte", "high-street")
 
 
 def built_in(data, name):

@@ -11,11 +11,12 @@ from lssl_edge.detection.motion.shake import Landmarks, Shake
 LEAST_DIFFERENCE = 24.0
 """Levels; about five times the noise of compressed video."""
 MOMENT_S = 0.19
-"""How often slow changes are looked at: five times a second, though frames' times are rounded."""
+"""How often stillness is looked at: five times a second, though frames' times are rounded."""
 
 _NOISE_FACTOR = 4.0  # where leaves or a screen flicker, this many of their mean differences
 _MOST_GRAIN = 96  # levels; a picture that differs by more all over is another picture
 _MEMORY_S = 8.0
+_LEARN_EVERY_S = 0.25
 
 
 class Background:
@@ -54,7 +55,7 @@ class Background:
         for region in occupied:
             self._free[region] = 0
         elapsed_s = abs(time_s - self._learned_s)
-        if elapsed_s < MOMENT_S:
+        if elapsed_s < _LEARN_EVERY_S:
             return
         self._learned_s = time_s
         rate = min(elapsed_s / _MEMORY_S, 0.25)
