@@ -6,7 +6,7 @@ import numpy as np
 from lssl_edge.base.arrays import Floats, Image, Ints
 
 _GAIN_STEP, _TINT_STEP = 0.02, 1.5  # a smaller change is well inside the threshold of foreground
-CLIPPED = 248  # levels; compression leaves a white that is clipped a little below 255
+_CLIPPED = 248  # levels; compression leaves a white that is clipped a little below 255
 _OUTLIER_LEVELS = (24.0, 12.0, 6.0)  # each fit trusts only the pixels that the last one explains
 _STIFFNESS = 0.02  # keeps the curve a plain gain at levels that the picture lacks
 
@@ -33,7 +33,7 @@ def exposed_like(background: Image, image: Image, places: Ints) -> Image:
     table = np.clip(np.rint(np.stack(list(curves), axis=1)), 0, 255).astype(np.uint8)
     exposed = cv2.LUT(before_bgr, table[:, None])
     # What was clipped was at least that bright, and only the new picture can say how much more.
-    clipped = cv2.threshold(before_bgr, CLIPPED, 255, cv2.THRESH_BINARY)[1]
+    clipped = cv2.threshold(before_bgr, _CLIPPED, 255, cv2.THRESH_BINARY)[1]
     return cv2.cvtColor(cv2.max(exposed, cv2.min(clipped, now_bgr)), cv2.COLOR_BGR2YCrCb)
 
 
@@ -44,7 +44,7 @@ def _pixels_at(image: Image, places: Ints) -> Floats:
 
 def _tone_curve(before: Floats, now: Floats) -> Floats:
     """`[256]`: a gain, plus a parabola for gamma and black level, that ignores passers-by."""
-    unclipped = np.maximum(before, now) < CLIPPED
+    unclipped = np.maximum(before, now) < _CLIPPED
     if unclipped.any():
         before, now = before[unclipped], now[unclipped]
     levels = np.arange(256.0)

@@ -58,7 +58,7 @@ class Perspective:
         far, weights = apart > margin, np.outer(areas[some], areas[some])
         slope = max(_median(taller[far] / apart[far], weights[far]), 0.0) if far.any() else 0.0
         self._line = slope, _median(heights - slope * rows, areas)
-        self.aspect = _median(widths / heights, areas)
+        self.aspect = _median(widths / heights, np.ones_like(areas))
         reach = max(margin, float(np.ptp(rows)))
         self._known_rows = rows.min() - reach, rows.max() + reach
 

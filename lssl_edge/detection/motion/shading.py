@@ -4,14 +4,11 @@ So under them the ratio of the picture to the background is moderate, smooth, an
 three colours.
 """
 
-from functools import reduce
-
 import cv2
 import numpy as np
 
 from lssl_edge.base.arrays import Image
 from lssl_edge.detection.motion.blobs import SQUARE, Blob, region_of
-from lssl_edge.detection.motion.exposure import CLIPPED
 
 # A hundred times the logarithm, so that a small difference is a ratio in per cent. The offset keeps
 # the noise of dark pixels small.
@@ -55,9 +52,7 @@ def _shading(mask: Image, now: Image, before: Image) -> Image | None:
     now_bgr, before_bgr = (cv2.cvtColor(each, cv2.COLOR_YCrCb2BGR) for each in (now, before))
     blue, green, red = cv2.split(_log_ratios(now_bgr, before_bgr))
     tints = cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green))
-    # Bright light clips one colour before the others, which is no tint.
-    unclipped = _at_most(reduce(cv2.max, cv2.split(now_bgr)), CLIPPED)
-    possible = cv2.subtract(possible, cv2.subtract(unclipped, _at_most(tints, _MOST_TINT)))
+    possible = cv2.bitwise_and(possible, _at_most(tints, _MOST_TINT))
     inside = cv2.bitwise_and(cv2.erode(possible, SQUARE), smooth)
     if cv2.countNonZero(inside) <= least:
         return None
