@@ -75,7 +75,7 @@ def write_row(title, name, plan, samples, matcher_for):
     result = run.run_plan(plan, samples, {name: matcher_for}).to_dict()
     if title == "Market-1501":
         cells = {title: "{rank1:.1f} ({map:.1f})".format(**result)}
-        if "timed" in result:
+        if "timed" in result and name != "OSNet's cosine":  # times add to evidence, which it lacks
             cells["Market, timed"] = "{rank1:.1f} ({map:.1f})".format(**result["timed"])
     else:
         cells = {title: f"{result['rank1']:.1f} [{result['trials']}]"}
