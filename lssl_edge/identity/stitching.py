@@ -35,6 +35,8 @@ _SAME_ID = (
 )
 _SURE = 0.7  # the probability that a link needs
 _UNLIKE = 0.0  # the log ratio of looks below which a track has come to show someone else
+# A box that grows so much so soon began as a head or a shoulder, which is unlike the whole person.
+_GROWN, _ENTERING_S = 1.5, 3.5
 
 
 @dataclass(eq=False)
@@ -152,7 +154,10 @@ class Stitcher:
         """Give the sighting its track's latest crops. False if they show someone else."""
         sighting, stretch, track.stretch = track.sighting, track.stretch, Appearance()
         track.checked_s = sighting.end_s
-        if stretch and _log_ratios([sighting.appearance], [stretch]) < _UNLIKE:
+        _, top, _, bottom = sighting.first_box_xyxy
+        has_grown = sighting.motion.height > _GROWN * (bottom - top)
+        is_entering = has_grown and sighting.seen_s < _ENTERING_S
+        if stretch and not is_entering and _log_ratios([sighting.appearance], [stretch]) < _UNLIKE:
             return False
         sighting.appearance.absorb(stretch)
         stitched.grown.append(sighting)

@@ -95,4 +95,6 @@ def difference(first: Image, second: Image) -> Image:
 
 def levels(changes: Image) -> Image:
     """Cr and Cb span half the range of Y, so they count twice."""
-    return cv2.transform(changes, np.array([[1, 2, 2]], np.float32))
+    luma, red, blue = cv2.split(changes)  # several times as fast as `cv2.transform`
+    colour = cv2.add(red, blue)
+    return cv2.add(luma, cv2.add(colour, colour))
