@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from benchmarks.detector import built_in, recall_and_precision, shaken
-from benchmarks.site_scenes import watch_scene
+from benchmarks.site_scenes import train_scene, watch_scene
 from lssl_edge.base.boxes import iou
 from lssl_edge.detection.footage import FootageOptions, read_footage
 from lssl_edge.detection.mot import read_mot
@@ -210,10 +210,10 @@ def test_a_crowd_is_pointed_out_once(shared_data):
     assert ["crowd" in item.message for item in news if item.kind == "detector"] == [True]
 
 
-def test_six_people_indoors_are_not_joined_by_shadows_and_reflections(shared_data, tmp_path):
-    score = watch_scene(built_in(shared_data, "one-by-one"), "starter", tmp_path)
-    assert score.idf1 > 0.8
-    assert 5 <= score.given_people <= 7
+def test_six_people_who_come_in_head_first_are_six_despite_reflections(shared_data, tmp_path):
+    scene = built_in(shared_data, "one-by-one")
+    score = watch_scene(scene, train_scene(scene, tmp_path), tmp_path)
+    assert (score.idf1 > 0.97, score.given_people) == (True, 6)
 
 
 def test_pets09_keeps_its_boxes_under_shake_and_steps_of_exposure(shared_data, tmp_path):

@@ -312,11 +312,3 @@ def test_a_wrong_setting_is_refused_before_a_gallery_is_made(tmp_path, setting):
 def test_a_gallery_that_was_opened_with_another_model_is_refused():
     with Gallery() as gallery, pytest.raises(InputError, match="same model"):
         Reidentifier("starter", gallery)
-
-
-def test_someone_who_comes_in_head_first_is_one_person(reid):
-    """Before a low camera, people rise into the picture from its lower edge."""
-    stage = Stage(reid, 10)
-    stage.play(lambda t: [(0, 240, round(max(430 - 150 * t**2, 250)), 220)], 6)
-    stage.wait(5)
-    assert stage.kinds() == ["new", "left"]
