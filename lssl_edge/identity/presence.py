@@ -12,7 +12,7 @@ from lssl_edge.identity.window import Window
 
 _LOOK_EVERY_S = 1.0
 # Someone without a name may soon turn out to be someone who has one, or who is here already. On
-# terrace, all such merges have come within 8 s.
+# terrace, a wait of 8 s leaves one arrival for each person who is counted.
 _DOUBT_S = 10.0
 
 
@@ -50,27 +50,33 @@ class Presence:
         self._follow(reporter, visits)
         self._noticed_s = {person: self._noticed_s.get(person, time_s) for person in visits}
         for person, own in visits.items():
-            first, last = min(own, key=_start_s), max(own, key=lambda account: account.end_s)
+            first = min(own, key=lambda account: account.start_s)
+            last = max(own, key=lambda account: account.end_s)
             is_over = final or (last.ended and time_s - last.end_s > VISIT_GAP_S)
-            told, name = self._announced.get(person), reporter.name_of(person)
-            is_alone = len(visits) == 1 and not told and not reporter.knows_names
-            is_sure = name or is_alone or time_s - self._noticed_s[person] >= _DOUBT_S
-            is_due = name and not told.name and told.person != person if told else is_sure
+            told = self._announced.get(person)
+            is_due = self._is_due(reporter, person, time_s)
             if not (is_due or is_over):
                 continue
             start_s, end_s = self._extent_s(window, known, person, first.start_s, last.end_s)
             if is_due or not told:
-                self._announced[person] = _Announced(person, name, first)
+                self._announced[person] = _Announced(person, reporter.name_of(person), first)
+                previous = told.person if told else None
                 if start_s == first.start_s:  # or else another device or run has announced it
-                    _tell(
-                        reporter, "arrived", first, start_s, start_s, told.person if told else None
-                    )
+                    _tell(reporter, "arrived", first, start_s, start_s, previous)
             if is_over:
                 if end_s == last.end_s:
                     _tell(reporter, "departed", last, start_s, end_s)
                 del self._announced[person]
                 for account in own:
                     del self.accounts[account.key]
+
+    def _is_due(self, reporter: Reporter, person: int, time_s: float) -> bool:
+        """An arrival is told once, and again only if revision has since given it a name."""
+        name = reporter.name_of(person)
+        if told := self._announced.get(person):
+            return bool(name and not told.name and told.person != person)
+        is_alone = len(self._noticed_s) == 1 and not reporter.knows_names
+        return bool(name or is_alone or time_s - self._noticed_s[person] >= _DOUBT_S)
 
     def _visits(self, reporter: Reporter, time_s: float) -> dict[int, list[Account]]:
         visits = defaultdict(list)
@@ -109,10 +115,6 @@ class Presence:
             if since_s - VISIT_GAP_S <= end_s and start_s <= until_s + VISIT_GAP_S:
                 start_s, end_s = min(start_s, since_s), max(end_s, until_s)
         return start_s, end_s
-
-
-def _start_s(account: Account) -> float:
-    return account.start_s
 
 
 def _tell(

@@ -301,7 +301,7 @@ class Recogniser:
         self.reporter.tell_of_person(self._time_s, person, former)
 
     def _forget(self, person: int) -> None:
-        for account in self._accounts.values():
+        for account in (*self._accounts.values(), *self._presence.accounts.values()):
             if self.reporter.person_of(account) == person:
                 # It is done, or it would be stored again at once, as someone new.
                 account.state, account.person, account.done_s = "unknown", None, math.inf
