@@ -72,7 +72,7 @@ def role(
     role: Annotated[Role, Argument(metavar="staff|visitor", case_sensitive=False)],
     json: Json = False,
 ) -> None:
-    """Say whether someone is staff, whom `visits --no-staff` leaves out, or a visitor."""
+    """Say that someone is staff or a visitor. `visits --no-staff` goes by that."""
     with lssl_edge.Gallery(file, mode="edit") as gallery:
         number = gallery.role(person, role.value)
     text = f"Person {number} is {'staff' if role is Role.STAFF else 'a visitor'}."

@@ -107,7 +107,7 @@ def undo(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Take back a rename, role, merge, split, confirm, differ or dismiss."""
+    """Take back a correction, a name or a role."""
     with lssl_edge.Gallery(file, mode="edit") as gallery:
         undone = gallery.undo(edit)
     report(json, f"Undid edit {undone.id}: {undone.kind} {_people(undone)}.", **_fields(undone))

@@ -42,7 +42,7 @@ def area(
     remove: Remove = False,
     json: Json = False,
 ) -> None:
-    """Add or move an area: a polygon, or two opposite corners of a rectangle."""
+    """Add or move an area. Give a polygon, or two opposite corners of a rectangle."""
     _place("area", file, name, camera, corners, remove=remove, json=json)
 
 

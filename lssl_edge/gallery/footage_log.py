@@ -141,7 +141,7 @@ def _recall(db: Database, key: int, camera: str, path: Floats) -> Sighting | Non
 
 
 def _coincide(db: Database, stored: Sighting, path: Floats) -> bool:
-    """Before format 3 no place was stored, so the time alone must tell."""
+    """Before format 3 no path was stored, so the time alone must tell."""
     if not (rows := db.run("SELECT spans, path FROM lssl_paths WHERE id = ?", stored.key)):
         return bool(stored.end_s >= path[-1, 0])
     spans_s = codec.decode_spans(rows[0][0], stored.start_s) + np.array([-0.1, 0.1])

@@ -59,7 +59,7 @@ def another_database(path):
         (another_database, "another program's database"),
         (lambda path: path.write_bytes(path.read_bytes()[:10_000]), "damaged"),
         (lambda path: execute(path, "DROP TABLE lssl_crops"), "parts of this gallery are missing"),
-        (lambda path: execute(path, "UPDATE lssl_meta SET value = 4"), "Upgrade lssl-edge"),
+        (lambda path: execute(path, "UPDATE lssl_meta SET value = 99"), "Upgrade lssl-edge"),
     ],
 )
 def test_what_is_not_a_gallery_is_refused_and_left_alone(path, spoil, message, mode):
