@@ -20,7 +20,9 @@ def session_options(threads: int | None) -> Any:
         onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # its faults are raised, and would be printed as well
-    options.intra_op_num_threads = threads or 0
+    # Its own default, 0, counts the machine's physical cores, even those that it may not use.
+    is_confined = usable_cores() < (os.cpu_count() or 1)
+    options.intra_op_num_threads = threads or (usable_cores() if is_confined else 0)
     # Idle threads otherwise spin, on cores that decoding needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return options

@@ -1,7 +1,6 @@
 """FFmpeg's demuxers and decoders, through PyAV: pictures, their timestamps and their faults."""
 
 import math
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -15,6 +14,7 @@ from lssl_edge.base.arrays import Image
 from lssl_edge.base.errors import LsslEdgeError
 from lssl_edge.base.ffmpeg import ANY_TAGS, av
 from lssl_edge.base.limits import MAX_FRAME_PIXELS
+from lssl_edge.base.runtime import usable_cores
 from lssl_edge.sources.frame import Tags
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class Video:
         decoder = self._decoder = self.stream.codec_context
         decoder.options = limit
         decoder.thread_type = av.codec.context.ThreadType.FRAME
-        decoder.thread_count = min(os.cpu_count() or 1, _MOST_THREADS)
+        decoder.thread_count = min(usable_cores(), _MOST_THREADS)
         self._converter: tuple[tuple[int, int, str], av.filter.Graph] | None = None
         self._packets, self._last_tick, self._step_ticks, self._end_s = 0, 0, 1, 0.0
         self._broke_off = False
