@@ -28,6 +28,8 @@ def parse_points(text: str, option: str, shape: str) -> list[tuple[float, float]
     if len(numbers) < 4 or len(numbers) % 2 or not all(abs(n) < 1e6 for n in numbers):
         form = "ends as 'X,Y X,Y'" if shape == "line" else "corners as 'X,Y X,Y X,Y'"
         raise InputError(f"{option} {text}: is not a {shape}. Write its {form}, in pixels.")
+    if 1 < max(numbers) < 2:
+        raise InputError(f"{option} {text}: has a share above 1. Give at most 1, or give pixels.")
     if len(numbers) > 2 * MAX_CORNERS:
         raise InputError(f"{option}: is past the limit of {MAX_CORNERS} corners. Give fewer.")
     return list(zip(numbers[::2], numbers[1::2], strict=True))

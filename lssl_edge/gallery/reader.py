@@ -214,7 +214,7 @@ class GalleryReader:
 
         A visit ends after `gap_s` out of view. Without `staff`, only visitors count. A `camera`,
         `line` or `area` counts only the visits that came there. With `empty`, hours or days
-        without a visit have rows too: from the period's start or first row, to its end or last.
+        without a visit have rows too: in the period, up to now, or else between the others.
         """
         if by not in ("hour", "day"):
             raise InputError(f"Visits cannot be counted by {by!r}. Give 'hour' or 'day'.")
@@ -234,7 +234,8 @@ class GalleryReader:
         times_s = [tally.start_s for tally in wanted] + ([] if since_s is None else [since_s])
         filled_s = None
         if empty and times_s:
-            filled_s = min(times_s), max(times_s) + 1 if until_s is None else until_s
+            last_s = max(times_s) if since_s is None else max(*times_s, time.time())
+            filled_s = min(times_s), last_s + 1 if until_s is None else until_s
         return report(wanted, period_s[0], by, zone, filled_s=filled_s, is_line=line is not None)
 
     def heat(

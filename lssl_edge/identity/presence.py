@@ -49,10 +49,12 @@ class Presence:
         visits = self._visits(reporter, time_s)
         self._follow(reporter, visits)
         self._noticed_s = {person: self._noticed_s.get(person, time_s) for person in visits}
-        for person, own in visits.items():
-            first = min(own, key=lambda account: account.start_s)
-            last = max(own, key=lambda account: account.end_s)
-            is_over = final or (last.ended and time_s - last.end_s > VISIT_GAP_S)
+        for person, seen in visits.items():
+            own = _first_visit(seen)
+            first, last = own[0], max(own, key=lambda account: account.end_s)
+            # Whoever is back just in time takes some seconds to be recognised.
+            is_away = not first.start_s - VISIT_GAP_S < time_s < last.end_s + VISIT_GAP_S + _DOUBT_S
+            is_over = final or len(own) < len(seen) or (last.ended and is_away)
             told = self._announced.get(person)
             is_due = self._is_due(reporter, person, time_s)
             if not (is_due or is_over):
@@ -60,7 +62,7 @@ class Presence:
             start_s, end_s = self._extent_s(window, known, person, first.start_s, last.end_s)
             if is_due or not told:
                 self._announced[person] = _Announced(person, reporter.name_of(person), first)
-                previous = told.person if told else None
+                previous = told.person if told and told.person != person else None
                 if start_s == first.start_s:  # or else another device or run has announced it
                     _tell(reporter, "arrived", first, start_s, start_s, previous)
             if is_over:
@@ -71,10 +73,10 @@ class Presence:
                     del self.accounts[account.key]
 
     def _is_due(self, reporter: Reporter, person: int, time_s: float) -> bool:
-        """An arrival is told once, and again only if revision has since given it a name."""
+        """An arrival is told once, and again only if it has since been given a name."""
         name = reporter.name_of(person)
         if told := self._announced.get(person):
-            return bool(name and not told.name and told.person != person)
+            return bool(name and name != told.name)
         is_alone = len(self._noticed_s) == 1 and not reporter.knows_names
         return bool(name or is_alone or time_s - self._noticed_s[person] >= _DOUBT_S)
 
@@ -115,6 +117,17 @@ class Presence:
             if since_s - VISIT_GAP_S <= end_s and start_s <= until_s + VISIT_GAP_S:
                 start_s, end_s = min(start_s, since_s), max(end_s, until_s)
         return start_s, end_s
+
+
+def _first_visit(accounts: list[Account]) -> list[Account]:
+    """Of one person's sightings, in order."""
+    visit, end_s = list[Account](), -math.inf
+    for account in sorted(accounts, key=lambda account: account.start_s):
+        if visit and account.start_s - end_s > VISIT_GAP_S:
+            break
+        visit.append(account)
+        end_s = max(end_s, account.end_s)
+    return visit
 
 
 def _tell(

@@ -33,6 +33,8 @@ _MOTION_SLOPE, _MOTION_FADING, _SLACK = 0.4, 1.8, 2.0
 _SAME_ID = (
     4.0  # The caller's tracker is usually right, but a clear difference in looks outweighs it.
 )
+# At night no later rule joins two pieces, so motion counts in full: a walk bridges 3 s.
+_COLOURLESS = 5.0
 _SURE = 0.7  # the probability that a link needs
 _UNLIKE = 0.0  # the log ratio of looks below which a track has come to show someone else
 # A box that grows so much so soon began as a head or a shoulder, which is unlike the whole person.
@@ -193,7 +195,9 @@ def _chances(lost: list[OpenSighting], begun: list[OpenSighting]) -> Floats:
     _, density = last.fit(boxes, np.maximum(starts_s, last.time_s), _SLACK)
     same_id = np.array([s.caller_id for s in lost])[:, None] == [s.caller_id for s in begun]
     same_id &= [s.caller_id != UNTRACKED for s in begun]
-    log_odds = _MOTION_SLOPE * density - _MOTION_FADING * np.log1p(abs(gaps_s))
+    is_colourless = np.outer([not s.appearance for s in lost], [not s.appearance for s in begun])
+    log_odds = np.where(is_colourless, density + _COLOURLESS, _MOTION_SLOPE * density)
+    log_odds -= _MOTION_FADING * np.log1p(abs(gaps_s))
     log_odds += _log_ratios([s.appearance for s in lost], [s.appearance for s in begun])
     possible = (gaps_s > 0) & (gaps_s <= SHORT_GAP_S)
     odds = possible * np.exp(log_odds + _SAME_ID * same_id)

@@ -91,6 +91,7 @@ def test_empty_hours_get_rows_when_asked(shop):
     assert [row[1] for row in figures(shop, empty=True)] == [3, 0, 0, 0, 1, 4]
     assert len(figures(shop, empty=True, since_s=T - 3600, until_s=T + 6 * 3600)) == 8
     assert figures(shop, "day", empty=True, since_s=0.0, until_s=86400.0)[0] == [0, 0, 0, None, 0]
+    assert len(figures(shop, empty=True, since_s=time.time() - 7200)) in (4, 5)
     with pytest.raises(InputError, match="limit"):
         shop.visits("hour", empty=True, since_s=0.0)
 
@@ -128,6 +129,7 @@ def test_a_merge_keeps_the_role_that_goes_with_the_name(shop):
         (lambda g: g.line("a", "door", "1,2 nan,4"), "is not a line"),
         (lambda g: g.line("a", "door", "500,2 600,100"), "outside the 400x200 picture"),
         (lambda g: g.area("a", "door", "1,1 2,2 3,3"), "area 'a' .* has no area"),
+        (lambda g: g.line("a", "door", "0.5,0 0.5,1.01"), "share above 1"),
         (lambda g: g.area(" ", "door", "1,1 20,20"), "cannot be a name"),
         (lambda g: g.visits(line="inside"), "no line 'inside'. It has 'way in'"),
         (lambda g: g.visits(camera="yard"), "no camera 'yard'"),

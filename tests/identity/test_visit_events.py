@@ -102,3 +102,45 @@ def test_erased_footage_still_shows_enrolled_people_and_stores_nothing(tmp_path,
     with Reidentifier("starter", tmp_path / "a.db", known_only=True) as reidentifier:
         assert [each.name for each in Stage(reidentifier).walk(0, 1)] == ["Ann", None]
         assert (reidentifier.gallery.sightings(), reidentifier.gallery.visits()) == before
+
+
+def crossed_and_counted(figures_at, seconds, **options):
+    with Reidentifier("starter") as reidentifier:
+        stage = Stage(reidentifier)
+        stage.wait(1)
+        reidentifier.gallery.line("way in", "door", "240,269 240,100")
+        stage.play(figures_at, seconds, **options)
+        stage.wait(5)
+        total = reidentifier.gallery.visits(line="way in").total
+    return sorted(e.direction for e in told(stage, "crossed")), (
+        total.crossed_in,
+        total.crossed_out,
+    )
+
+
+def test_two_who_are_hidden_as_they_cross_at_night_both_count():
+    def passing(t):
+        return [] if 3.2 < t < 4.8 else [(0, 40 + 50 * t, 200, 120), (1, 440 - 50 * t, 255, 120)]
+
+    assert crossed_and_counted(passing, 8, grey=True) == (["in", "out"], (1, 1))
+
+
+@pytest.mark.parametrize(
+    ("way", "expected"), [(1, (["in"], (1, 0))), (-1, (["in", "out"], (0, 0)))]
+)
+def test_events_stay_balanced_for_someone_who_vanishes_on_the_line(way, expected):
+    def walking(t):
+        x = min(95 + 50 * t, 245) if t < 4 else 235 + way * 50 * (t - 9)
+        return [] if 4 <= t < 9 else [(0, x, 230, 120)]
+
+    assert crossed_and_counted(walking, 12) == expected
+
+
+@pytest.mark.parametrize(("away_s", "count"), [(294.5, 1), (297, 2)])
+def test_events_and_the_report_agree_on_where_a_visit_ends(away_s, count):
+    with Reidentifier("starter") as reidentifier:
+        stage = Stage(reidentifier)
+        stage.walk(0), stage.wait(away_s), stage.walk(0)
+        stage.events += reidentifier.end().events
+        assert reidentifier.gallery.visits().total.visits == count
+    assert [kind for kind, *_ in visits(stage)] == ["arrived", "departed"] * count
