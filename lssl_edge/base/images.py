@@ -3,6 +3,8 @@
 import os
 import stat
 import warnings
+from collections.abc import Sequence
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -142,3 +144,12 @@ def looks_like_scene(image: Image) -> bool:
     """Whether a picture has the shape of a whole photo, and not of a crop of one person."""
     rows, columns = image.shape[:2]
     return bool(rows < CROP_ASPECT * columns and columns >= _LEAST_SCENE_WIDTH)
+
+
+def sorted_by_pixel(images: Sequence[Image]) -> list[Image]:
+    """Pictures of one shape, with each pixel's values in order. `np.sort` is far slower at that."""
+    ordered = list(images)
+    for low, high in combinations(range(len(ordered)), 2):
+        pair = ordered[low], ordered[high]
+        ordered[low], ordered[high] = np.minimum(*pair), np.maximum(*pair)
+    return ordered

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import combinations
 
 import cv2
 import numpy as np
 
 from lssl_edge.base.arrays import Floats, Image
+from lssl_edge.base.images import sorted_by_pixel
 from lssl_edge.gallery.delivery_queue import DeliveryQueue
 from lssl_edge.gallery.storage import places
 from lssl_edge.gallery.storage.database import Database
@@ -102,10 +102,7 @@ def _sample(frame_bgr: Image, boxes_xyxy: Sequence[Floats]) -> np.ndarray:
 
 
 def _median(samples: list[np.ndarray], otherwise: np.ndarray | int) -> np.ndarray:
-    ordered = list(samples)
-    for low, high in combinations(range(len(ordered)), 2):  # `np.sort` is slow on short rows.
-        pair = ordered[low], ordered[high]
-        ordered[low], ordered[high] = np.minimum(*pair), np.maximum(*pair)
+    ordered = sorted_by_pixel(samples)
     median = np.full(ordered[0].shape, otherwise, np.uint16)
     for views in range(_LEAST_VIEWS, len(ordered) + 1):
         np.copyto(median, ordered[views // 2], where=ordered[views - 1] < _COVERED)

@@ -25,7 +25,7 @@ from lssl_edge.gallery.pictures import Pictures
 from lssl_edge.gallery.places import Place, PlaceKind
 from lssl_edge.gallery.pull import Profile
 from lssl_edge.gallery.records import Edit, Person, Sighting, Template, storable
-from lssl_edge.gallery.report import Granularity, VisitReport, report
+from lssl_edge.gallery.report import Granularity, VisitReport, period_to_fill, report
 from lssl_edge.gallery.storage import codec, footage, history, places, reads, schema
 from lssl_edge.gallery.storage.backup import write_backup
 from lssl_edge.gallery.storage.database import Database
@@ -231,11 +231,7 @@ class GalleryReader:
                 return tallies.read_tallies(db, place, *period_s, gap_s)
 
         wanted = [tally for tally in self.ask(read) if staff or tally.kind != "staff"]
-        times_s = [tally.start_s for tally in wanted] + ([] if since_s is None else [since_s])
-        filled_s = None
-        if empty and times_s:
-            last_s = max(times_s) if since_s is None else max(*times_s, time.time())
-            filled_s = min(times_s), last_s + 1 if until_s is None else until_s
+        filled_s = period_to_fill(wanted, since_s, until_s) if empty else None
         return report(wanted, period_s[0], by, zone, filled_s=filled_s, is_line=line is not None)
 
     def heat(

@@ -1,5 +1,6 @@
 """From tallies to a site's figures, by the hour or the day."""
 
+import time
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -85,6 +86,17 @@ def report(
     count = partial(_count, is_line=is_line)
     rows = [count(groups[start_s], start_s, max(start_s, since_s)) for start_s in sorted(groups)]
     return VisitReport(rows, count(tallies, None, since_s), is_line)
+
+
+def period_to_fill(
+    tallies: list[Tally], since_s: float | None, until_s: float | None
+) -> tuple[float, float] | None:
+    """Where empty rows belong: in the period that was asked for, up to now, or between tallies."""
+    times_s = [tally.start_s for tally in tallies] + ([] if since_s is None else [since_s])
+    if not times_s:
+        return None
+    last_s = max(times_s) if since_s is None else max(*times_s, time.time())
+    return min(times_s), last_s + 1 if until_s is None else until_s
 
 
 def _period_start(time_s: float, by: Granularity, zone: tzinfo | None) -> float:

@@ -37,11 +37,13 @@ class Crossings:
         """Take a sighting that has grown or ended."""
         lines = [each for each in places if each.kind == "line" and each.camera == account.camera]
         if lines and account.confirmed and (account.ended or account.state != "undecided"):
-            told = self._told.setdefault(account.key, _Told(self._continued(account)))
+            if account.key not in self._told:
+                self._told[account.key] = _Told(self._continued(account))
+            told, path = self._told[account.key], sighting.path
             for line in lines if not self._reporter.is_dismissed(account) else ():
-                self._follow(account, line, told, sighting.path)
+                self._follow(account, line, told, path)
             if account.ended:
-                self._ended.append((account, [*told.lead, sighting.path][-_PATHS_KEPT:]))
+                self._ended.append((account, [*told.lead, path][-_PATHS_KEPT:]))
         if account.ended:
             self._told.pop(account.key, None)
 

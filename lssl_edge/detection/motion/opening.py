@@ -6,6 +6,7 @@ from itertools import islice
 import cv2
 
 from lssl_edge.base.arrays import Image
+from lssl_edge.base.images import sorted_by_pixel
 from lssl_edge.detection.motion.background import Background
 from lssl_edge.detection.motion.blobs import (
     LEAST_HEIGHT,
@@ -86,11 +87,4 @@ def _aligned(images: Iterable[Image], first: Image) -> Iterator[Image]:
 
 
 def _median(images: list[Image]) -> Image:
-    """By passes of a bubble sort, which on whole pictures is many times faster than NumPy's."""
-    images = images.copy()
-    for _ in range(len(images) // 2 + 1):
-        for at in range(1, len(images)):
-            pair = images[at - 1], images[at]
-            images[at - 1], images[at] = cv2.min(*pair), cv2.max(*pair)
-        middle = images.pop()
-    return middle
+    return sorted_by_pixel(images)[(len(images) - 1) // 2]

@@ -213,7 +213,8 @@ def users_allow_merge(db: Database, first: int, second: int) -> bool:
     """Whether a merge would overrule nothing that a user has said."""
     if are_apart(db, first, second) or is_dismissed(db, first) or is_dismissed(db, second):
         return False
-    return len({roles(db).get(person) for person in (first, second)} - {None}) < 2
+    stated = roles(db)
+    return len({stated.get(first), stated.get(second)} - {None}) < 2
 
 
 def count_seen(db: Database, since_s: float, until_s: float) -> int:
